@@ -1,0 +1,1 @@
+"""What every other layer shares: detections, images, NMS, bundles and errors."""

@@ -1,0 +1,78 @@
+"""A trained model as a folder that never changes, named by a hash of its content."""
+
+import hashlib
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from sewerlens.core.errors import BundleError
+from sewerlens.core.manifest import BUNDLE_FORMAT_VERSION, Manifest
+
+STARTER = Path(__file__).parents[1] / "starter"
+
+MANIFEST = "manifest.json"
+WEIGHTS = "weights.safetensors"
+GRAPH = "network.onnx"
+CALIBRATION = "calibration.json"
+REFERENCE = "reference.npz"
+_HASHED_FILES = (WEIGHTS, GRAPH, CALIBRATION, REFERENCE)
+
+
+@dataclass(frozen=True)
+class Bundle:
+    """A bundle whose files have been checked against its manifest."""
+
+    folder: Path
+    manifest: Manifest
+
+    @classmethod
+    def open(cls, location: str | os.PathLike[str] = "starter") -> "Bundle":
+        """Read and verify a folder, or the packaged `starter`; or raise `BundleError`."""
+        folder = Path(location)
+        if str(folder) == "starter" and not (folder / MANIFEST).exists():
+            folder = STARTER
+        try:
+            stored = json.loads((folder / MANIFEST).read_bytes())
+            if stored["format_version"] > BUNDLE_FORMAT_VERSION:
+                raise BundleError(f"{folder}: bundle is of a newer format; upgrade SewerLens")
+            manifest = Manifest.model_validate(stored)
+            digests = _digests(folder)
+        except OSError as error:
+            cause = f"{Path(error.filename).name}: {error.strerror}"
+            raise BundleError(f"{folder}: not a bundle ({cause})") from error
+        except (ValidationError, ValueError, KeyError, TypeError) as error:
+            raise BundleError(f"{folder}: {MANIFEST} is damaged") from error
+        changed = [name for name in _HASHED_FILES if digests.get(name) != manifest.files.get(name)]
+        if _model_id(stored) != manifest.model_id:
+            changed.insert(0, MANIFEST)
+        if changed:
+            raise BundleError(f"{folder}: {changed[0]} is missing, damaged or changed")
+        return cls(folder, manifest)
+
+
+def seal(folder: Path, manifest: Manifest) -> Manifest:
+    """Write the manifest beside a bundle's finished files, with their hashes and its id."""
+    stored = manifest.model_dump(mode="json") | {"files": _digests(folder)}
+    stored["model_id"] = _model_id(stored)
+    text = json.dumps(stored, indent=2, ensure_ascii=False) + "\n"
+    (folder / MANIFEST).write_text(text, encoding="utf-8")
+    return Manifest.model_validate(stored)
+
+
+def _digests(folder: Path) -> dict[str, str]:
+    digests = {}
+    for name in _HASHED_FILES:
+        if (folder / name).exists():
+            with (folder / name).open("rb") as file:
+                digests[name] = hashlib.file_digest(file, "sha256").hexdigest()
+    return digests
+
+
+def _model_id(stored: dict[str, Any]) -> str:
+    # Over the values as stored, so that fields added by later releases leave old ids alone.
+    content = json.dumps(stored | {"model_id": ""}, sort_keys=True)
+    return hashlib.sha256(content.encode()).hexdigest()[:16]

@@ -1,0 +1,25 @@
+"""Tells which optional part of the package a job lacks, before the job starts."""
+
+from importlib.util import find_spec
+
+from sewerlens.core.errors import MissingExtraError
+
+_MODULES = {
+    "survey": ("av", "cv2"),
+    "evaluate": ("faster_coco_eval", "yaml"),
+    "server": ("cv2", "loky", "onnx", "openvino", "safetensors"),
+    "train": ("torch", "torchvision", "timm", "nncf", "onnxruntime", "onnxscript", "openvino"),
+}
+
+
+def require(extra: str, job: str) -> None:
+    """Raise `MissingExtraError` unless the extra's libraries are installed."""
+    if not all(map(find_spec, _MODULES[extra])):
+        raise missing(extra, job)
+
+
+def missing(extra: str, job: str) -> MissingExtraError:
+    """The error that tells how to install an extra."""
+    return MissingExtraError(
+        f"{job} needs the '{extra}' extra; in the SewerLens folder, run: pip install \".[{extra}]\""
+    )

@@ -1,0 +1,94 @@
+"""Finding input files, and writing outputs so that nothing half-made looks finished."""
+
+import os
+import secrets
+import shutil
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from natsort import natsorted, ns
+
+from sewerlens.core.contract import check_image_bytes
+from sewerlens.core.errors import ImageError
+
+IMAGE_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp"})
+VIDEO_SUFFIXES = frozenset(
+    {".mp4", ".m4v", ".mov", ".avi", ".mpg", ".mpeg", ".vob", ".mkv", ".webm", ".ts", ".mts"}
+    | {".m2ts", ".asf", ".wmv", ".flv", ".dv", ".mxf", ".ogv", ".3gp", ".h264", ".h265"}
+)
+
+
+def find_files(folder: Path, suffixes: Collection[str]) -> Iterator[Path]:
+    """Files below `folder` in natural order, leaving out hidden ones such as `._a.jpg`.
+
+    A subfolder that cannot be listed is yielded itself, so that reading it reports the cause.
+    """
+    return _walk(folder, suffixes, frozenset())
+
+
+def _walk(folder: Path, suffixes: Collection[str], parents: frozenset[Path]) -> Iterator[Path]:
+    real = folder.resolve()
+    if real in parents:  # A link back to a folder above.
+        return
+    try:
+        with os.scandir(folder) as listing:
+            entries = natsorted(listing, key=lambda entry: entry.name, alg=ns.IGNORECASE)
+    except OSError:
+        yield folder
+        return
+    for entry in entries:
+        path = folder / entry.name
+        if entry.name.startswith("."):
+            continue
+        if entry.is_dir():
+            yield from _walk(path, suffixes, parents | {real})
+        elif path.suffix.lower() in suffixes:
+            yield path
+
+
+def read_image(path: Path) -> bytes:
+    """An image file's bytes. One that is past the limit is refused without being read."""
+    try:
+        with path.open("rb") as file:
+            check_image_bytes(os.fstat(file.fileno()).st_size)
+            return file.read()
+    except OSError as error:
+        raise ImageError(str(error.strerror).lower()) from error
+
+
+class UniqueNames:
+    """Hands out paths that differ from each other, even where the file system ignores case."""
+
+    def __init__(self, taken: Iterable[Path] = ()) -> None:
+        self._taken = {str(path).casefold() for path in taken}
+
+    def claim(self, wanted: Path) -> Path:
+        """`wanted`, or else the first free one of `wanted-2`, `wanted-3` and so on."""
+        path, number = wanted, 1
+        while str(path).casefold() in self._taken:
+            number += 1
+            path = wanted.with_name(f"{wanted.name}-{number}")
+        self._taken.add(str(path).casefold())
+        return path
+
+
+@contextmanager
+def staged(target: Path) -> Iterator[Path]:
+    """A hidden path beside `target`, for a file or folder that takes its name once whole."""
+    target = target.resolve()
+    target.parent.mkdir(parents=True, exist_ok=True)
+    draft = target.with_name(f".partial-{secrets.token_hex(4)}{target.suffix}")
+    try:
+        yield draft
+        if draft.is_dir() and target.is_dir():
+            # A rename cannot replace a folder that has contents.
+            old = target.rename(draft.with_name(f"{draft.name}-old"))
+            draft.rename(target)
+            shutil.rmtree(old)
+        else:
+            draft.replace(target)
+    finally:
+        if draft.is_dir():
+            shutil.rmtree(draft)
+        draft.unlink(missing_ok=True)

@@ -1,0 +1,86 @@
+"""What a bundle says about itself. Triton hands the same text to every client."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+BUNDLE_FORMAT_VERSION = 1
+
+Resize = Literal["letterbox", "stretch"]
+Precision = Literal["int8", "fp32"]
+Fraction = Annotated[float, Field(ge=0, le=1)]
+
+
+class Record(BaseModel):
+    """A frozen record, in which a misspelt field is an error."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+
+class Architecture(Record):
+    """Enough to build the network again: a name such as `yolox-s`, and a timm backbone if any."""
+
+    name: str
+    backbone: str | None = None
+
+
+class DefectClass(Record):
+    """A class's name, and its EN 13508-2 main code or nothing."""
+
+    label: str = Field(min_length=1)
+    code: str = ""
+
+
+class ClassAccuracy(Record):
+    """COCO average precision of one class, over its `boxes` labelled boxes."""
+
+    boxes: int
+    ap50: Fraction
+    ap50_95: Fraction
+
+
+class Accuracy(Record):
+    """COCO figures over `frames` frames. The means cover the classes that have labelled boxes."""
+
+    frames: int
+    map50: Fraction
+    map50_95: Fraction
+    classes: dict[str, ClassAccuracy]
+
+
+class Provenance(Record):
+    """Whom the weights are owed to, and on what terms they may be used."""
+
+    licence: str = "unspecified"
+    credits: tuple[str, ...] = ()
+
+    def inherit(self, parent: "Provenance") -> "Provenance":
+        """These terms for a model fine-tuned from `parent`, whose own still apply."""
+        licences = [*parent.licence.split(" AND "), *self.licence.split(" AND ")]
+        stated = dict.fromkeys(name for name in licences if name != "unspecified")
+        credits = tuple(dict.fromkeys(parent.credits + self.credits))
+        return Provenance(licence=" AND ".join(stated) or "unspecified", credits=credits)
+
+
+class Manifest(Record):
+    """The contents of `manifest.json`; docs/bundles.md describes each field."""
+
+    format_version: int = BUNDLE_FORMAT_VERSION
+    model_id: str = ""
+    family: str
+    architecture: Architecture
+    classes: tuple[DefectClass, ...] = Field(min_length=1)
+    canvas: tuple[Annotated[int, Field(gt=0)], Annotated[int, Field(gt=0)]]
+    resize: Resize
+    candidates: int = Field(gt=0)
+    min_score: Fraction
+    iou_threshold: Fraction
+    precision: Precision
+    accuracy: dict[Precision, Accuracy]
+    provenance: Provenance
+    files: dict[str, str] = {}
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """Class names, in the order of the class ids."""
+        return tuple(defect.label for defect in self.classes)

@@ -1,0 +1,92 @@
+import io
+import struct
+import zlib
+
+import numpy as np
+import pytest
+from PIL import Image, ImageOps
+
+from sewerlens.core.decoding import decode
+from sewerlens.core.errors import ImageError
+from support.pictures import encode, view
+
+PIXELS = view(size=(160, 120)).pixels
+JPEG = encode(PIXELS)
+
+
+def difference(first, second):
+    assert first.shape == second.shape
+    return np.abs(first.astype(int) - second).mean()
+
+
+@pytest.mark.parametrize(
+    ("kind", "mode", "options"),
+    [
+        ("JPEG", "RGB", {}),
+        ("JPEG", "RGB", {"progressive": True}),
+        ("JPEG", "CMYK", {}),
+        ("PNG", "RGB", {}),
+        ("PNG", "RGBA", {}),
+        ("BMP", "RGB", {}),
+        ("TIFF", "RGB", {}),
+        ("TIFF", "CMYK", {}),
+        ("WEBP", "RGB", {}),
+    ],
+)
+def test_formats_give_the_same_bgr_pixels(kind, mode, options):
+    assert difference(decode(encode(PIXELS, kind, mode, **options)).pixels, PIXELS) < 3
+
+
+@pytest.mark.parametrize(("kind", "mode"), [("JPEG", "L"), ("PNG", "L"), ("PNG", "P")])
+def test_grey_and_palette_match_their_colour_twin(kind, mode):
+    data = encode(PIXELS, kind, mode)
+    twin = np.asarray(Image.open(io.BytesIO(data)).convert("RGB"))[..., ::-1]
+    assert difference(decode(data).pixels, twin) < 1
+
+
+def test_sixteen_bit_grey_is_scaled_not_clipped():
+    file = io.BytesIO()
+    Image.fromarray(PIXELS[..., 1].astype(np.uint16) * 257).save(file, "PNG")
+    assert np.array_equal(decode(file.getvalue()).pixels[..., 0], PIXELS[..., 1])
+
+
+def test_bytes_after_a_jpeg_are_ignored():
+    assert np.array_equal(decode(JPEG + b"tail\0\0").pixels, decode(JPEG).pixels)
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP", "TIFF"])
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_exif_orientation_is_applied_as_pillow_does(kind, orientation):
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    data = encode(view("roots", (160, 120)).pixels, kind, exif=exif)
+    upright = ImageOps.exif_transpose(Image.open(io.BytesIO(data))).convert("RGB")
+    decoded = decode(data)
+    assert decoded.size == upright.size
+    assert difference(decoded.pixels, np.asarray(upright)[..., ::-1]) < 1
+
+
+def png_declaring(width, height):
+    data = encode(PIXELS, "PNG")
+    header = b"IHDR" + struct.pack(">II", width, height) + data[24:29]
+    return data[:12] + header + struct.pack(">I", zlib.crc32(header)) + data[33:]
+
+
+CUT = JPEG[: len(JPEG) * 6 // 10]
+BAD = {
+    "empty": (b"", "empty"),
+    "text": (b"not an image", "not a readable"),
+    "cut": (CUT, "JPEG is cut short"),
+    "cut, with an end marker": (CUT + b"\xff\xd9", "JPEG is cut short"),
+    "cut PNG": (encode(PIXELS, "PNG")[:2000], "cut short"),
+    "long": (JPEG + bytes(32 << 20), "32 MB"),
+    "large": (png_declaring(9000, 8000), "64 megapixels"),
+    "huge": (png_declaring(60000, 60000), "64 megapixels"),
+}
+
+
+@pytest.mark.parametrize("case", BAD)
+def test_bad_images_are_refused_with_the_cause(case):
+    data, cause = BAD[case]
+    with pytest.raises(ImageError, match=cause):
+        decode(data)

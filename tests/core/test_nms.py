@@ -1,0 +1,46 @@
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from torchvision.ops import batched_nms
+
+from sewerlens.core.nms import Boxes, select, suppress
+
+
+def boxes(xyxy, scores, class_ids):
+    return Boxes(
+        np.array(xyxy, np.float32).reshape(-1, 4),
+        np.array(scores, np.float32),
+        np.array(class_ids, np.int32),
+    )
+
+
+@given(st.integers(0, 10**6), st.integers(0, 300), st.sampled_from([0.3, 0.45, 0.65]))
+def test_suppression_equals_torchvision(seed, count, threshold):
+    rng = np.random.default_rng(seed)
+    corners = rng.uniform(0, 100, (count, 2))
+    xyxy = np.hstack((corners, corners + rng.uniform(5, 80, (count, 2))))
+    found = boxes(xyxy, rng.permutation(count) / 300 + 0.001, rng.integers(3, size=count))
+    expected = batched_nms(*map(torch.from_numpy, found), threshold).numpy()
+    assert np.array_equal(suppress(found, threshold).xyxy, found.xyxy[expected])
+
+
+def test_boxes_are_thresholded_scaled_and_clipped():
+    candidates = boxes(
+        [[-5, 10, 40, 60], [0, 55, 10, 60], [10, 10, 20, 20]], [0.9, 0.8, 0.2], [1, 0, 0]
+    )
+    found = select(candidates, (0.5, 0.25), (100, 200), 0.3, 0.65)
+    assert found.xyxy.tolist() == [[0, 40, 80, 200]]
+    assert found.class_ids.tolist() == [1]
+
+
+def test_no_more_than_a_hundred_are_kept():
+    candidates = boxes([[i, 0, i + 1, 1] for i in range(150)], np.linspace(1, 0.5, 150), [0] * 150)
+    assert np.array_equal(select(candidates, (1, 1), (200, 1), 0, 0.65).xyxy, candidates.xyxy[:100])
+
+
+@pytest.mark.parametrize(("box", "score"), [([0, 0, 1, 1], np.nan), ([0, np.nan, 1, 1], 0.001)])
+def test_nan_is_an_error_and_not_sound_pipe(box, score):
+    with pytest.raises(FloatingPointError):
+        select(boxes(box, [score], [0]), (1, 1), (10, 10), 0.3, 0.65)

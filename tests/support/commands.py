@@ -1,0 +1,38 @@
+import json
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+COMMAND = [sys.executable, "-m", "sewerlens"]
+
+# Real footage cannot be redistributed, so tests that need it look beside the checkout.
+REAL_DATA = ROOT.parent / "shared" / "data"
+needs_real_data = pytest.mark.skipif(not REAL_DATA.is_dir(), reason="no real footage here")
+
+
+def sewerlens(*arguments, without=(), **options):
+    """Run the command as a user would; modules named in `without` cannot be imported."""
+    command = COMMAND
+    if without:
+        hide = f"import sys; sys.modules.update(dict.fromkeys({list(without)}))"
+        command = [sys.executable, "-c", f"{hide}; import sewerlens.__main__"]
+    done = subprocess.run(
+        [*command, *map(str, arguments)], capture_output=True, text=True, timeout=600, **options
+    )
+    assert "Traceback" not in done.stderr, done.stderr
+    return done
+
+
+def json_lines(text):
+    return [json.loads(line) for line in text.splitlines()]
+
+
+def wait_until(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.02)
