@@ -1,0 +1,60 @@
+"""A labelled dataset, whatever format it was read from."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sewerlens.core.errors import DatasetError
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """An image and its defects; none means sound pipe.
+
+    Attributes:
+        xyxy: [N, 4] corners as fractions of the upright image's width and height.
+        class_ids: [N] positions in the dataset's class list.
+    """
+
+    path: Path
+    xyxy: NDArray[np.float32]
+    class_ids: NDArray[np.int32]
+
+    def xyxy_in(self, width: float, height: float) -> NDArray[np.float32]:
+        """The boxes in pixels of the image at that size."""
+        return self.xyxy * np.array((width, height, width, height), np.float32)
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Class names, frames by split, and notes on what was left out or corrected in reading."""
+
+    source: Path
+    classes: tuple[str, ...]
+    splits: dict[str, list[Frame]]
+    notes: list[str] = field(default_factory=list)
+
+    def split(self, name: str) -> list[Frame]:
+        """The frames of a split, which must have some."""
+        frames = self.splits.get(standard_split_name(name))
+        if not frames:
+            present = ", ".join(split for split, held in self.splits.items() if held) or "none"
+            raise DatasetError(f"{self.source}: no labelled '{name}' frames (splits: {present})")
+        return frames
+
+
+def standard_split_name(name: str) -> str:
+    """One name for the split that tools call `val`, `valid` or `validation`."""
+    return "val" if name in ("valid", "validation") else name
+
+
+def raise_faults(faults: Iterable[str], shown: int = 10) -> None:
+    """Report a dataset's faults together, so that one round of edits can fix them."""
+    lines = list(faults)
+    if len(lines) > shown:
+        lines[shown:] = [f"and {len(lines) - shown} more"]
+    if lines:
+        raise DatasetError("\n".join(lines))

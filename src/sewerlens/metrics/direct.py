@@ -1,0 +1,46 @@
+"""Scores a network that is called directly, with the server's own resizing and NMS."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sewerlens.core.canvas import Canvas
+from sewerlens.core.contract import EVALUATION_MIN_SCORE
+from sewerlens.core.decoding import Pixels
+from sewerlens.core.manifest import Accuracy
+from sewerlens.core.nms import Boxes, select
+from sewerlens.datasets.dataset import Frame
+from sewerlens.datasets.loading import load_frame
+from sewerlens.metrics.coco import Scorer
+
+# Canvases [B, H, W, 3] to the graph's three outputs.
+RunNetwork = Callable[[Pixels], Sequence[NDArray[Any]]]
+
+_BATCH = 8
+
+
+def score_network(
+    run: RunNetwork,
+    frames: Sequence[Frame],
+    classes: Sequence[str],
+    canvas: Canvas,
+    iou_threshold: float,
+) -> Accuracy:
+    """COCO accuracy of `run` on `frames`, whose class ids are the network's."""
+    scorer = Scorer(classes)
+    for start in range(0, len(frames), _BATCH):
+        batch = frames[start : start + _BATCH]
+        images = [load_frame(frame, canvas) for frame in batch]
+        outputs = run(np.stack([canvas.pad(image) for image in images]))
+        for frame, image, *candidates in zip(batch, images, *outputs, strict=True):
+            found = select(
+                Boxes(*candidates),
+                image.scale,
+                image.image_size,
+                EVALUATION_MIN_SCORE,
+                iou_threshold,
+            )
+            scorer.add(frame, image.image_size, found)
+    return scorer.accuracy()

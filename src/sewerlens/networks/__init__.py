@@ -1,0 +1,1 @@
+"""The detectors, in PyTorch. Only training and packing import them."""
