@@ -1,0 +1,1 @@
+"""A small renderer of pipes with known defects, for the demo and for tests."""

@@ -1,0 +1,78 @@
+"""Random pictures of pipe wall and of each kind of defect, as float BGR or BGRA from 0 to 1."""
+
+from collections.abc import Callable
+
+import cv2
+import numpy as np
+from sewerlens.core.decoding import Array
+
+SIDE = 256
+
+_V, _U = np.mgrid[-1 : 1 : SIDE * 1j, -1 : 1 : SIDE * 1j].astype(np.float32)
+_WALL_COLOURS = ((0.62, 0.66, 0.68), (0.42, 0.55, 0.70), (0.55, 0.64, 0.62), (0.68, 0.62, 0.55))
+
+
+def noise(rng: np.random.Generator, roughness: float = 1.0, side: int = SIDE) -> Array:
+    """Cloudy noise of unit deviation that tiles; lower `roughness` is smoother."""
+    frequency = np.hypot(np.fft.fftfreq(side)[:, None], np.fft.rfftfreq(side)) * side
+    spectrum = np.fft.rfft2(rng.normal(size=(side, side))) / np.maximum(frequency, 2) ** (
+        2.2 - roughness
+    )
+    field = np.fft.irfft2(spectrum)
+    return ((field - field.mean()) / field.std()).astype(np.float32)
+
+
+def wall(rng: np.random.Generator) -> Array:
+    """One pipe section: columns run clockwise from the crown, rows along the pipe from a joint."""
+    side = 2 * SIDE
+    around = np.abs(np.linspace(-1, 1, side, dtype=np.float32))
+    wet = 1 / (1 + np.exp((around - 0.14 + 0.008 * noise(rng, 0.3, side)) * 70))
+    shade = (1 + 0.07 * noise(rng, 1.1, side)) * (1 - 0.4 * wet)
+    shade[:3] *= 0.7
+    return shade[..., None] * np.array(_WALL_COLOURS[rng.integers(len(_WALL_COLOURS))], np.float32)
+
+
+def _sprite(colour: tuple[float, float, float], shade: Array, solid: Array) -> Array:
+    alpha = cv2.GaussianBlur(solid.astype(np.float32), (3, 3), 0)
+    return np.dstack((shade[..., None] * np.array(colour), alpha)).astype(np.float32)
+
+
+def _obstacle(rng: np.random.Generator) -> Array:
+    radius = np.hypot(_U / 0.6, (_V - 0.58) / 0.42) + 0.09 * noise(rng, 0.2)
+    relief = np.gradient(noise(rng, 0.5), axis=0)
+    return _sprite((0.8, 0.84, 0.86), 1.05 - 0.45 * radius**2 + relief, radius < 1)
+
+
+def _roots(rng: np.random.Generator) -> Array:
+    strands = np.zeros((SIDE, SIDE), np.uint8)
+    for _ in range(70):
+        heading = rng.normal(0, 0.4) + np.cumsum(rng.normal(0, 0.22, rng.integers(8, 24)))
+        steps = 5 * np.column_stack((np.sin(heading), -np.cos(heading)))
+        points = np.array((SIDE / 2 + rng.normal(0, 16), SIDE)) + np.cumsum(steps, axis=0)
+        cv2.polylines(strands, [points.astype(np.int32)], False, (int(rng.integers(70, 255)),), 1)
+    return _sprite((0.42, 0.66, 0.85), strands / 255, strands > 0)
+
+
+def _rupture(rng: np.random.Generator) -> Array:
+    radius = np.hypot(_U, _V) + 0.12 * noise(rng, 0.5)
+    shade = np.where(radius > 0.66, 1.5, 0.25) + 0.12 * noise(rng, 1.2)
+    return _sprite((0.45, 0.55, 0.65), shade, radius < 0.78)
+
+
+def _open_joint(rng: np.random.Generator) -> Array:
+    shade = np.where(_V > 0.3, 1.15, 0.12) + 0.08 * noise(rng, 1.2)
+    return _sprite((0.72, 0.76, 0.8), shade, np.abs(_V) < 0.9)
+
+
+def _deposit(rng: np.random.Generator) -> Array:
+    return _sprite((0.36, 0.5, 0.58), 0.9 + 0.25 * noise(rng, 1.7), np.ones_like(_U))
+
+
+# Sprites that stand across the pipe are drawn as if at six o'clock.
+SPRITES: dict[str, Callable[[np.random.Generator], Array]] = {
+    "obstacle": _obstacle,
+    "roots": _roots,
+    "rupture": _rupture,
+    "open_joint": _open_joint,
+    "deposit": _deposit,
+}

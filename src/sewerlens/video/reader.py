@@ -1,0 +1,200 @@
+"""Streams a video's frames at a steady rate, and keeps account of what could not be read."""
+
+import contextlib
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import av
+from av.video.stream import VideoStream
+
+from sewerlens.core.contract import check_image_size
+from sewerlens.core.decoding import Pixels
+from sewerlens.core.errors import ImageError, VideoError
+from sewerlens.video.container import open_video
+from sewerlens.video.packets import video_packets
+from sewerlens.video.picture import Developer
+
+_TIME_SLACK = 1e-3
+# Timestamps that go back further than this have restarted, as in recordings joined end to end.
+_RESTART_SECONDS = 1.0
+# Containers round their length, and the last frame may be held a little.
+_LENGTH_SLACK_SECONDS = 1.0
+_WORTH_SEEKING_SECONDS = 3.0
+_GLIMPSE_RATE = 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class TimedFrame:
+    """BGR `pixels` [H, W, 3] in the display shape, at `time` seconds as a player shows it."""
+
+    time: float
+    pixels: Pixels
+
+
+class VideoReader:
+    """One pass over a file. After it, `gaps` holds the stretches that were damaged or missing."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._container = open_video(path)
+        self._is_avi = self._container.format.name == "avi"
+        self._can_seek = True
+        self._stream = self._container.streams.video[0]
+        decoder = self._stream.codec_context
+        try:
+            if decoder is None:
+                raise VideoError("the video's codec is not supported")
+            check_image_size(decoder.width, decoder.height)
+        except (ImageError, VideoError) as error:
+            self._container.close()
+            raise VideoError(str(error)) from error
+        # Threads over whole frames would report damage late, or not at all.
+        decoder.thread_count = 1
+        self._develop = Developer(self._stream.sample_aspect_ratio)
+        self._frame_seconds = 1 / float(self._stream.guessed_rate or 25)
+        self._origin = (self._container.start_time or 0) / av.time_base
+        self.duration = self._declared_duration()
+        self.end_time = 0.0
+        self.gaps: list[tuple[float, float]] = []
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._container.close()
+
+    def frames(self, rate: float) -> Iterator[TimedFrame]:
+        """The first frame of each 1/`rate` seconds; every frame if `rate` is 0."""
+        last_slot = -1
+        for time, frame in self._sound_frames(rate):
+            if not rate or _slot(time, rate) > last_slot:
+                last_slot = _slot(time, rate)
+                yield TimedFrame(time, self._develop(frame))
+
+    def excerpts(self, windows: Sequence[tuple[float, float]], rate: float) -> Iterator[TimedFrame]:
+        """After `frames`: as it would give them, but only within (start, end) windows, in order.
+
+        At a multiple of the first pass's rate, that pass's frames are among these.
+        """
+        with VideoReader(self._path) as again:
+            if self._can_seek:
+                again._origin, again.end_time = self._origin, self.end_time
+            frames = again._sound_frames(rate)
+            time, last_slot = -math.inf, -1
+            for start, end in sorted(windows):
+                if self._can_seek and start > max(time, 0) + _WORTH_SEEKING_SECONDS:
+                    frames = again._seek(start, rate)
+                while time < end and (timed := next(frames, None)):
+                    time, frame = timed
+                    if time + _TIME_SLACK >= start and _slot(time, rate) > last_slot:
+                        last_slot = _slot(time, rate)
+                        yield TimedFrame(time, again._develop(frame))
+
+    def glimpses(self, shares: Sequence[float]) -> Iterator[TimedFrame]:
+        """A frame from about each of those shares of the length, without reading what lies between."""
+        with VideoReader(self._path) as again:
+            frames = again._sound_frames(_GLIMPSE_RATE)
+            for share in shares:
+                if self.duration:
+                    start = share * self.duration
+                    frames = again._seek(start, _GLIMPSE_RATE)
+                else:  # The length is unknown, so go on a little each time.
+                    start = again.end_time + _WORTH_SEEKING_SECONDS
+                if timed := next((one for one in frames if one[0] >= start), None):
+                    yield TimedFrame(timed[0], again._develop(timed[1]))
+
+    def fault(self) -> VideoError | None:
+        """After `frames`: what was not read, if anything."""
+        if not self.end_time:
+            return VideoError("no frame of the video could be decoded")
+        if not self.gaps:
+            return None
+        stretches = ", ".join(f"{start:.1f} to {end:.1f} s" for start, end in self.gaps[:5])
+        more = f" and {len(self.gaps) - 5} more stretches" if len(self.gaps) > 5 else ""
+        return VideoError(f"video is damaged or cut short; not inspected: {stretches}{more}")
+
+    def _declared_duration(self) -> float | None:
+        stream = self._stream
+        if self._is_avi and stream.frames and stream.time_base:
+            # FFmpeg shortens a cut AVI's duration to match, but keeps the header's frame count.
+            return float(stream.frames * stream.time_base)
+        if stream.duration and stream.time_base:
+            return float(stream.duration * stream.time_base)
+        if tagged := stream.metadata.get("DURATION"):  # Matroska; its audio may run longer.
+            hours, minutes, seconds = map(float, tagged.split(":"))
+            return 3600 * hours + 60 * minutes + seconds - self._origin
+        return self._container.duration / av.time_base if self._container.duration else None
+
+    def _seek(self, start: float, rate: float) -> Iterator[tuple[float, av.VideoFrame]]:
+        """Frames from a key frame at or before `start`. Some containers need aiming further back."""
+        for lead in (0, 2, 12, 60, start + 60):
+            with contextlib.suppress(av.FFmpegError):
+                self._container.seek(round(max(0, start - lead + self._origin) * av.time_base))
+            frames = self._sound_frames(rate, midway=True)
+            first = list(itertools.islice(frames, 1))
+            if first and first[0][0] <= start + _TIME_SLACK:
+                break
+        return itertools.chain(first, frames)
+
+    def _sound_frames(
+        self, rate: float, *, midway: bool = False
+    ) -> Iterator[tuple[float, av.VideoFrame]]:
+        """Frames with their times. After damage or a seek, none is trusted before a key frame."""
+        damaged, time = midway, -self._frame_seconds
+        for frame in self._decode(rate):
+            if frame is None or frame.is_corrupt or (damaged and not frame.key_frame):
+                damaged = True
+                continue
+            time = self._time_of(frame, time)
+            if damaged and not midway and time > self.end_time + _TIME_SLACK:
+                self.gaps.append((self.end_time, time))
+            damaged = False
+            held = float(frame.duration * frame.time_base) if frame.time_base else 0
+            self.end_time = time + (held or self._frame_seconds)
+            yield time, frame
+        if damaged or (self.duration or 0) > self.end_time + _LENGTH_SLACK_SECONDS:
+            self.gaps.append((self.end_time, max(self.duration or 0, self.end_time)))
+
+    def _time_of(self, frame: av.VideoFrame, previous: float) -> float:
+        following = previous + self._frame_seconds
+        # AVI stores only decoding times, which come out in the order of showing, but late.
+        stamp = frame.dts if self._is_avi else frame.pts
+        if stamp is None or frame.time_base is None:
+            self._can_seek &= self._is_avi
+            return following
+        stamped = float(stamp * frame.time_base)
+        if self._is_avi and not self.end_time and stamped < _RESTART_SECONDS:
+            self._origin = stamped
+        if stamped - self._origin < previous - _RESTART_SECONDS:
+            self._origin, self._can_seek = stamped - following, False
+        return max(stamped - self._origin, previous, 0.0)
+
+    def _decode(self, rate: float) -> Iterator[av.VideoFrame | None]:
+        """Frames in the order of showing, with None wherever data was lost."""
+        decoder = self._stream.codec_context
+        for packet in video_packets(self._container, self._stream, self._frame_seconds):
+            if packet is not None:
+                decoder.skip_frame = "DEFAULT" if self._may_be_sampled(packet, rate) else "NONREF"
+                with contextlib.suppress(av.FFmpegError):
+                    yield from packet.decode()
+                    continue
+            decoder.flush_buffers()  # Frames held back from before the loss must not end it.
+            yield None
+
+    def _may_be_sampled(self, packet: "av.Packet[VideoStream]", rate: float) -> bool:
+        """If not, and no other frame depends on it, the frame need not be decoded at all."""
+        if not rate or self._is_avi or packet.pts is None or packet.time_base is None:
+            return True
+        time = float(packet.pts * packet.time_base) - self._origin
+        step = float((packet.duration or 0) * packet.time_base)
+        if abs(step - self._frame_seconds) > _TIME_SLACK:
+            return True
+        return _slot(time, rate) != _slot(time - step - _TIME_SLACK, rate)
+
+
+def _slot(time: float, rate: float) -> int:
+    return math.floor((time + _TIME_SLACK) * rate)

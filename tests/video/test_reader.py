@@ -1,0 +1,166 @@
+from fractions import Fraction
+
+import cv2
+import numpy as np
+import pytest
+
+from sewerlens.core.errors import VideoError
+from sewerlens.video.picture import is_blank, thumbnail
+from sewerlens.video.reader import VideoReader
+from sewerlens.video.writer import VideoWriter
+from support.pictures import view
+from support.videos import write_video
+
+SCENE = view("roots", (160, 120)).pixels
+
+
+def numbered(count):
+    """Pictures whose corner's brightness gives their index."""
+    pictures = [np.roll(SCENE, index, axis=1) for index in range(count)]
+    for index, picture in enumerate(pictures):
+        picture[:32, :32] = 20 + 2 * index
+    return pictures
+
+
+def index_of(frame):
+    return (frame.pixels[8:24, 8:24].mean() - 20) / 2
+
+
+def read(path, rate=2):
+    with VideoReader(path) as video:
+        return list(video.frames(rate)), video
+
+
+KINDS = [
+    ("libx264", "mp4"),
+    ("libx264", "mov"),
+    ("libx264", "mkv"),
+    ("libx264", "ts"),
+    ("libx264", "avi"),
+    ("libx265", "mp4"),
+    ("mpeg1video", "mpg"),
+    ("mpeg2video", "mpg"),
+    ("mpeg4", "avi"),
+    ("mjpeg", "avi"),
+    ("wmv2", "asf"),
+]
+
+
+@pytest.mark.parametrize("audio_seconds", [0, 6])
+@pytest.mark.parametrize(("codec", "suffix"), KINDS)
+def test_codecs_and_containers_give_the_same_frames(tmp_path, codec, suffix, audio_seconds):
+    if audio_seconds and suffix == "asf":
+        audio_seconds = 3  # ASF states one length for all of its streams.
+    path = write_video(tmp_path / f"a.{suffix}", numbered(75), codec, audio_seconds=audio_seconds)
+    frames, video = read(path)
+    assert video.fault() is None
+    assert [frame.time for frame in frames[:6]] == pytest.approx(np.arange(6) / 2, abs=0.09)
+    assert [index_of(frame) for frame in frames[:6]] == pytest.approx(np.arange(6) * 12.5, abs=3)
+
+
+def test_times_come_from_timestamps(tmp_path):
+    times = [100, 100.1, 100.2, 101.5, 101.6, 104]
+    frames, video = read(write_video(tmp_path / "a.ts", numbered(6), times=times), rate=0)
+    assert [frame.time for frame in frames] == pytest.approx(np.subtract(times, 100))
+    assert video.fault() is None
+
+
+def test_recordings_joined_end_to_end_are_read_whole(tmp_path):
+    part = write_video(tmp_path / "part.mpg", numbered(75), "mpeg2video").read_bytes()
+    (tmp_path / "joined.mpg").write_bytes(part + part)
+    frames, _ = read(tmp_path / "joined.mpg", rate=1)
+    assert [frame.time for frame in frames] == pytest.approx(range(6), abs=0.1)
+
+
+def test_pictures_have_the_display_shape(tmp_path):
+    wide = write_video(tmp_path / "wide.mp4", [SCENE] * 3, pixel_aspect=Fraction(16, 15))
+    assert read(wide)[0][0].pixels.shape == (120, 171, 3)
+    turned = write_video(tmp_path / "turned.mp4", [np.rot90(SCENE, -1)] * 3, rotation=90)
+    assert cv2.absdiff(read(turned)[0][0].pixels, SCENE).mean() < 6
+
+
+@pytest.mark.parametrize(("codec", "suffix"), [("mpeg2video", "mpg"), ("libx264", "mp4")])
+def test_interlaced_video_is_real_and_not_combed(tmp_path, codec, suffix):
+    woven = SCENE.copy()
+    woven[1::2] = np.roll(SCENE, 40, axis=1)[1::2]
+    path = write_video(
+        tmp_path / f"a.{suffix}", [woven] * 5, codec, options={"flags": "+ildct+ilme"}
+    )
+    assert cv2.absdiff(woven, SCENE).mean() > 12
+    assert cv2.absdiff(read(path)[0][0].pixels, SCENE).mean() < 8
+
+
+@pytest.mark.parametrize(("codec", "suffix"), [("libx264", "mkv"), ("mpeg4", "avi")])
+def test_a_cut_video_gives_its_start_and_states_the_rest(tmp_path, codec, suffix):
+    path = write_video(tmp_path / f"a.{suffix}", numbered(100), codec)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    frames, video = read(path)
+    [(start, end)] = video.gaps
+    assert frames[-1].time < start < 2.6
+    assert end == pytest.approx(4, abs=0.1)
+    assert "not inspected" in str(video.fault())
+
+
+@pytest.mark.parametrize(
+    ("codec", "suffix"),
+    [
+        ("libx264", "mp4"),
+        ("libx264", "ts"),
+        ("libx264", "mkv"),
+        ("mpeg2video", "mpg"),
+        ("mpeg4", "avi"),
+    ],
+)
+def test_damage_in_the_middle_is_stated_and_the_rest_is_read(tmp_path, codec, suffix):
+    path = write_video(tmp_path / f"a.{suffix}", numbered(110), codec)
+    data = bytearray(path.read_bytes())
+    data[len(data) * 4 // 10 : len(data) // 2] = bytes(len(data) // 2 - len(data) * 4 // 10)
+    path.write_bytes(data)
+    frames, video = read(path, rate=0)
+    assert video.fault()
+    assert index_of(frames[-1]) == pytest.approx(109, abs=2)
+    if suffix != "avi":  # It has no timestamps, so frames after a loss are counted early.
+        assert 1 < video.gaps[0][0] < video.gaps[0][1] < 3.5
+        assert [index_of(one) for one in frames] == pytest.approx(
+            [25 * f.time for f in frames], abs=3
+        )
+
+
+def test_a_playlist_cannot_open_other_files(tmp_path):
+    write_video(tmp_path / "real.mp4", numbered(3))
+    (tmp_path / "list.mp4").write_text("ffconcat version 1.0\nfile real.mp4\n")
+    with pytest.raises(VideoError, match="not a readable video"):
+        VideoReader(tmp_path / "list.mp4")
+
+
+def test_blank_pictures_are_told_from_dark_pipe():
+    scene = view(None).pixels
+    blue = np.full_like(scene, (200, 0, 0))
+    cv2.putText(blue, "NO SIGNAL", (200, 240), 0, 1.5, (255, 255, 255), 3)
+    snow = np.random.default_rng(0).integers(256, size=(480, 640, 1), dtype=np.uint8).repeat(3, 2)
+    pictures = (scene * 0, blue, snow, scene, scene // 6)
+    assert [is_blank(thumbnail(one)) for one in pictures] == [True, True, True, False, False]
+
+
+def test_written_video_keeps_its_times(tmp_path):
+    with VideoWriter(tmp_path / "a.mp4", 5) as writer:
+        for time, picture in zip((0, 0.2, 1), numbered(3), strict=True):
+            writer.add(np.ascontiguousarray(picture[:119, :159]), time)
+    assert [frame.time for frame in read(tmp_path / "a.mp4", 0)[0]] == pytest.approx([0, 0.2, 1])
+
+
+@pytest.mark.parametrize(("codec", "suffix"), [*KINDS, ("libx264", "h264"), ("joined", "mpg")])
+def test_excerpts_hold_the_very_frames_of_the_first_pass(tmp_path, codec, suffix):
+    path = tmp_path / f"a.{suffix}"
+    write_video(path, numbered(100) * 4, "mpeg2video" if codec == "joined" else codec)
+    if codec == "joined":
+        path.write_bytes(path.read_bytes() * 2)
+    with VideoReader(path) as video:
+        assert len(list(video.glimpses([0.5, 0.1, 0.9]))) == 3
+        first = list(video.frames(2))
+        wanted = [first[index] for index in (0, 13, 14, -4)]
+        again = list(video.excerpts([(one.time - 0.5, one.time + 0.5) for one in wanted], 10))
+    assert len(again) < 45
+    for one in wanted:
+        [twin] = [frame for frame in again if abs(frame.time - one.time) < 1e-3]
+        assert np.array_equal(twin.pixels, one.pixels)
