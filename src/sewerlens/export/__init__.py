@@ -1,0 +1,1 @@
+"""From bundles to a Triton model repository, without torch or data."""

@@ -1,0 +1,112 @@
+"""Triton's configuration of one ensemble: preprocess, network and NMS."""
+
+from tritonclient.grpc import model_config_pb2 as pb
+
+from sewerlens.core.contract import GRAPH_INPUT, GRAPH_OUTPUTS, MANIFEST_PARAMETER, MAX_BATCH
+from sewerlens.core.manifest import Manifest
+from sewerlens.serving.layout import STAGE_PARAMETER, STAGES, WARMUP_IMAGE, Stage, stage_name
+
+# A request that has waited this long at any stage is refused. A cap on the queue's length would
+# also bound memory, but it stalls Triton's batcher under overload.
+_QUEUE_TIMEOUT_MICROSECONDS = 1_000_000
+# Larger batches gain nothing on a CPU, and leave the other instances without work.
+_PREFERRED_NETWORK_BATCH = 2
+
+_OPTIONAL_INPUT = "min_score"
+_INPUTS = ("image", _OPTIONAL_INPUT)
+_RESULTS = ("count", "boxes", "scores", "class_ids", "labels", "codes", "model_id")
+_WIRING: dict[Stage, tuple[tuple[str, ...], tuple[str, ...]]] = {
+    "preprocess": (("image",), (GRAPH_INPUT, "scale", "image_size")),
+    "network": ((GRAPH_INPUT,), GRAPH_OUTPUTS),
+    "nms": ((*GRAPH_OUTPUTS, "scale", "image_size", _OPTIONAL_INPUT), _RESULTS),
+}
+
+
+def stage_config(name: str, stage: Stage, manifest: Manifest) -> pb.ModelConfig:
+    """One stage of the ensemble `name`, before it is fitted to a number of cores."""
+    config = _model(stage_name(name, stage), *_WIRING[stage], manifest)
+    config.backend = "python"
+    config.parameters[STAGE_PARAMETER].string_value = stage
+    for key, value in _settings(stage, manifest).items():
+        config.parameters[key].string_value = str(value)
+
+    queue = config.dynamic_batching.default_queue_policy
+    queue.timeout_action = pb.ModelQueuePolicy.REJECT
+    queue.default_timeout_microseconds = _QUEUE_TIMEOUT_MICROSECONDS
+    if stage == "network":
+        config.dynamic_batching.preferred_batch_size.append(_PREFERRED_NETWORK_BATCH)
+
+    warmup = config.model_warmup.add(name="first_request", batch_size=1)
+    for tensor in config.input:
+        if not tensor.optional:
+            sample = warmup.inputs[tensor.name]
+            sample.data_type = tensor.data_type
+            sample.dims.extend(tensor.dims)
+            if tensor.data_type == pb.TYPE_STRING:
+                sample.input_data_file = WARMUP_IMAGE
+            else:
+                sample.zero_data = True
+    return config
+
+
+def ensemble_config(name: str, manifest: Manifest) -> pb.ModelConfig:
+    """The model that clients call. It carries the manifest, so that they need no bundle."""
+    config = _model(name, _INPUTS, (*_RESULTS, "image_size"), manifest)
+    config.platform = "ensemble"
+    config.parameters[MANIFEST_PARAMETER].string_value = manifest.model_dump_json()
+    for stage in STAGES:
+        inputs, outputs = ({tensor: tensor for tensor in side} for side in _WIRING[stage])
+        config.ensemble_scheduling.step.add(
+            model_name=stage_name(name, stage),
+            model_version=-1,
+            input_map=inputs,
+            output_map=outputs,
+        )
+    return config
+
+
+def _settings(stage: Stage, manifest: Manifest) -> dict[str, object]:
+    if stage == "preprocess":
+        return {
+            "width": manifest.canvas[0],
+            "height": manifest.canvas[1],
+            "resize": manifest.resize,
+        }
+    if stage == "nms":
+        fields = {"model_id", "classes", "min_score", "iou_threshold"}
+        return {"model": manifest.model_dump_json(include=fields)}
+    return {}
+
+
+def _model(
+    name: str, inputs: tuple[str, ...], outputs: tuple[str, ...], manifest: Manifest
+) -> pb.ModelConfig:
+    width, height = manifest.canvas
+    boxes, scores, classes = GRAPH_OUTPUTS
+    tensors = {
+        "image": (pb.TYPE_STRING, [1]),
+        "min_score": (pb.TYPE_FP32, [1]),
+        GRAPH_INPUT: (pb.TYPE_UINT8, [height, width, 3]),
+        "scale": (pb.TYPE_FP32, [2]),
+        "image_size": (pb.TYPE_INT32, [2]),
+        boxes: (pb.TYPE_FP32, [manifest.candidates, 4]),
+        scores: (pb.TYPE_FP32, [manifest.candidates]),
+        classes: (pb.TYPE_INT32, [manifest.candidates]),
+        "count": (pb.TYPE_INT32, [1]),
+        "boxes": (pb.TYPE_FP32, [-1, 4]),
+        "scores": (pb.TYPE_FP32, [-1]),
+        "class_ids": (pb.TYPE_INT32, [-1]),
+        "labels": (pb.TYPE_STRING, [-1]),
+        "codes": (pb.TYPE_STRING, [-1]),
+        "model_id": (pb.TYPE_STRING, [1]),
+    }
+    config = pb.ModelConfig(name=name, max_batch_size=MAX_BATCH)
+    for tensor in inputs:
+        data_type, dims = tensors[tensor]
+        config.input.add(
+            name=tensor, data_type=data_type, dims=dims, optional=tensor == _OPTIONAL_INPUT
+        )
+    for tensor in outputs:
+        data_type, dims = tensors[tensor]
+        config.output.add(name=tensor, data_type=data_type, dims=dims)
+    return config

@@ -1,0 +1,101 @@
+"""Writes a CPU model repository with one ensemble for each bundle."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+from tritonclient.utils import serialize_byte_tensor
+
+from sewerlens.client.payload import encode_pixels
+from sewerlens.core.bundle import Bundle
+from sewerlens.core.cores import usable_cores
+from sewerlens.core.errors import UsageError
+from sewerlens.core.files import staged
+from sewerlens.core.manifest import Precision
+from sewerlens.export.configs import ensemble_config, stage_config
+from sewerlens.export.precisions import derive
+from sewerlens.serving.layout import (
+    CONFIG,
+    NETWORK_FILE,
+    STAGES,
+    VERSION,
+    WARMUP_IMAGE,
+    stage_name,
+)
+from sewerlens.serving.model_config import fit_to_cores, write_config
+
+_MARKER = ".sewerlens-repository"
+_ADAPTER = '''"""Triton's entry point for this stage. `sewerlens export` wrote this file."""
+
+from sewerlens.serving.stages.{stage} import TritonPythonModel
+
+__all__ = ["TritonPythonModel"]
+'''
+
+
+def export_repository(
+    bundles: Mapping[str, Bundle],
+    out: Path,
+    precision: Precision | None = None,
+    cores: int | None = None,
+) -> None:
+    """Write `out` whole or not at all, replacing an earlier export.
+
+    Args:
+        bundles: By the model name that clients will call.
+        out: A new or empty folder, or an earlier export.
+        precision: By default, the one that each bundle's manifest names.
+        cores: Of the serving machine; by default, those that this process may use.
+    """
+    _check_names(list(bundles))
+    _check_replaceable(out)
+    with staged(out) as draft:
+        written = []
+        for name, bundle in bundles.items():
+            written += _write_ensemble(draft, name, bundle, precision, cores or usable_cores())
+        (draft / _MARKER).write_text("".join(f"{model}\n" for model in written))
+
+
+def _check_names(names: list[str]) -> None:
+    for name in names:
+        if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]*", name):
+            raise UsageError(f"'{name}' cannot name a model; use letters, digits, '_', '.' and '-'")
+        for stage in STAGES:
+            if stage_name(name, stage) in names:
+                raise UsageError(f"'{stage_name(name, stage)}' is already a stage of '{name}'")
+
+
+def _check_replaceable(out: Path) -> None:
+    if not out.exists():
+        return
+    marker = out / _MARKER
+    ours = {_MARKER, *marker.read_text().split()} if marker.is_file() else set()
+    if not out.is_dir() or any(entry.name not in ours for entry in out.iterdir()):
+        raise UsageError(f"{out} holds files that export did not write; choose a new folder")
+
+
+def _write_ensemble(
+    repository: Path, name: str, bundle: Bundle, precision: Precision | None, cores: int
+) -> list[str]:
+    # Clients are told the precision that is served, whatever the bundle's default.
+    manifest = bundle.manifest.model_copy(
+        update={"precision": precision or bundle.manifest.precision}
+    )
+    (repository / name / VERSION).mkdir(parents=True)
+    # Triton needs the version folder, and git and many copying tools drop an empty one.
+    (repository / name / VERSION / ".keep").touch()
+    write_config(repository / name / CONFIG, ensemble_config(name, manifest))
+    for stage in STAGES:
+        folder = repository / stage_name(name, stage)
+        (folder / VERSION).mkdir(parents=True)
+        (folder / VERSION / "model.py").write_text(_ADAPTER.format(stage=stage))
+        write_config(folder / CONFIG, fit_to_cores(stage_config(name, stage, manifest), cores))
+
+    network = repository / stage_name(name, "network") / VERSION / NETWORK_FILE
+    network.write_bytes(derive(bundle.folder, manifest.precision).SerializeToString())
+    warmup = repository / stage_name(name, "preprocess") / "warmup" / WARMUP_IMAGE
+    warmup.parent.mkdir()
+    image = np.array([encode_pixels(np.zeros((16, 16, 3), np.uint8))], dtype=object)
+    warmup.write_bytes(serialize_byte_tensor(image).item())
+    return [name, *(stage_name(name, stage) for stage in STAGES)]

@@ -1,0 +1,68 @@
+"""Has NNCF place and calibrate the INT8 quantizers, and records what it chose."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import nncf
+import onnx
+from onnx import numpy_helper
+
+from sewerlens.core.contract import GRAPH_INPUT
+from sewerlens.core.decoding import Pixels
+from sewerlens.export.int8 import Calibration, Quantizer
+from sewerlens.packing.quiet import quietly
+
+
+def calibrate(model: onnx.ModelProto, canvases: Sequence[Pixels]) -> Calibration:
+    """Measure the FP32 graph's activations on training canvases, each [H, W, 3]."""
+    with quietly():
+        quantized = nncf.quantize(
+            model,
+            nncf.Dataset([{GRAPH_INPUT: canvas[None]} for canvas in canvases]),
+            preset=nncf.QuantizationPreset.MIXED,
+            target_device=nncf.TargetDevice.CPU,
+            subset_size=len(canvases),
+            ignored_scope=nncf.IgnoredScope(names=_decoding_nodes(model.graph), validate=False),
+            # Only the ranges are kept, so corrected biases would be thrown away.
+            advanced_parameters=nncf.AdvancedQuantizationParameters(disable_bias_correction=True),
+        )
+    return Calibration(frames=len(canvases), quantizers=tuple(_quantizers(quantized.graph)))
+
+
+def _decoding_nodes(graph: onnx.GraphProto) -> list[str]:
+    """Nodes that lead to no convolution: box decoding and the top-K cut, which stay in FP32."""
+    feeding: set[str] = set()
+    decoding = []
+    for node in reversed(graph.node):
+        if node.op_type == "Conv" or feeding.intersection(node.output):
+            feeding.update(node.input)
+        else:
+            decoding.append(node.name)
+    return decoding
+
+
+def _quantizers(graph: onnx.GraphProto) -> list[Quantizer]:
+    constants = {tensor.name: tensor for tensor in graph.initializer}
+    readers = defaultdict(list)
+    for node in graph.node:
+        for name in node.input:
+            readers[name].append(node)
+    quantizers = []
+    for node in graph.node:
+        if node.op_type == "QuantizeLinear" and node.input[0] not in constants:
+            scale, zero_point = (numpy_helper.to_array(constants[name]) for name in node.input[1:])
+            if (
+                scale.size > 1
+            ):  # Per channel, before a depthwise layer, which gains nothing from it.
+                continue
+            restored = readers[node.output[0]][0].output[0]
+            quantizers.append(
+                Quantizer(
+                    tensor=node.input[0],
+                    readers=tuple(reader.name for reader in readers[restored]),
+                    scale=scale.item(),
+                    zero_point=zero_point.item(),
+                    dtype="int8" if zero_point.dtype.kind == "i" else "uint8",
+                )
+            )
+    return quantizers

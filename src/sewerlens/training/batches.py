@@ -1,0 +1,49 @@
+"""Training batches. Each depends only on the seed and its step, so a resumed run sees the same."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.utils.data import Dataset
+
+from sewerlens.core.canvas import Canvas
+from sewerlens.datasets.dataset import Frame
+from sewerlens.networks.detector import Target
+from sewerlens.training.augment import augmented
+from sewerlens.training.recipe import Recipe
+
+Batch = tuple[Tensor, list[Target], bool]
+
+
+class Batches(Dataset[Batch]):
+    """Indexed by (step, finishing); gives UINT8 canvases [B, H, W, 3], targets and `finishing`."""
+
+    def __init__(self, frames: Sequence[Frame], recipe: Recipe, canvas_multiple: int) -> None:
+        self._frames = frames
+        self._recipe = recipe
+        self._canvas_multiple = canvas_multiple
+        self.steps_per_epoch = -(-len(frames) // recipe.batch_size)
+
+    def __getitem__(self, key: tuple[int, bool]) -> Batch:
+        step, finishing = key
+        recipe = self._recipe
+        epoch, position = divmod(step, self.steps_per_epoch)
+        order = np.random.default_rng((recipe.seed, 0, epoch)).permutation(len(self._frames))
+        # The last batch wraps around, since batch normalisation does badly on a few frames.
+        chosen = order.take(
+            np.arange(recipe.batch_size) + position * recipe.batch_size, mode="wrap"
+        )
+
+        rng = np.random.default_rng((recipe.seed, 1, step))
+        settings, growth = recipe.augmentation, int(rng.choice(recipe.canvas_steps))
+        if finishing:
+            settings, growth = settings.model_copy(update={"mosaic": 0.0}), 0
+        width, height = (side + growth * self._canvas_multiple for side in recipe.canvas)
+        canvas = Canvas(width, height, recipe.resize)
+        samples = [augmented(self._frames[i], self._frames, canvas, settings, rng) for i in chosen]
+        targets = [
+            Target(torch.from_numpy(sample.xyxy), torch.from_numpy(sample.class_ids).long())
+            for sample in samples
+        ]
+        return torch.from_numpy(np.stack([sample.pixels for sample in samples])), targets, finishing

@@ -1,0 +1,50 @@
+"""A run's saved state: one safetensors file, so that opening it runs no code."""
+
+import json
+from pathlib import Path
+
+from pydantic import ValidationError
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save_file
+from torch import Tensor
+
+from sewerlens.core.errors import BundleError
+from sewerlens.core.files import staged
+from sewerlens.core.manifest import Record
+from sewerlens.training.recipe import Recipe
+
+CHECKPOINT_FORMAT_VERSION = 1
+
+
+class RunState(Record):
+    """What a run was asked to do, and how far it has come."""
+
+    format_version: int = CHECKPOINT_FORMAT_VERSION
+    recipe: Recipe
+    classes: tuple[str, ...]
+    frames_digest: str
+    parent_model_id: str | None = None
+    steps: int = 0
+    seconds: float = 0.0
+
+
+def save_checkpoint(path: Path, state: RunState, tensors: dict[str, Tensor]) -> None:
+    """Replace the checkpoint in one move, so that a kill leaves the last one whole."""
+    with staged(path) as draft:
+        packed = {name: tensor.cpu().contiguous() for name, tensor in tensors.items()}
+        save_file(packed, draft, metadata={"state": state.model_dump_json()})
+
+
+def load_checkpoint(path: Path) -> tuple[RunState, dict[str, Tensor]]:
+    """The state and tensors that `save_checkpoint` wrote."""
+    if not path.is_file():
+        raise BundleError(f"{path}: no such checkpoint")
+    try:
+        with safe_open(path, framework="pt") as file:
+            stored = json.loads(file.metadata()["state"])
+            if stored["format_version"] > CHECKPOINT_FORMAT_VERSION:
+                raise BundleError(f"{path}: checkpoint is of a newer format; upgrade SewerLens")
+            names = file.keys()
+            return RunState.model_validate(stored), {name: file.get_tensor(name) for name in names}
+    except (SafetensorError, ValidationError, json.JSONDecodeError, KeyError, TypeError) as error:
+        raise BundleError(f"{path}: not a SewerLens checkpoint, or a damaged one") from error

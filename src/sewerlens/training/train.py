@@ -1,0 +1,69 @@
+"""Training and packing as a user asks for them: a dataset in, a bundle out."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from sewerlens.core.bundle import Bundle
+from sewerlens.core.canvas import Canvas
+from sewerlens.core.errors import DatasetError
+from sewerlens.datasets.dataset import Dataset
+from sewerlens.networks.registry import build_network
+from sewerlens.packing.pack import Trained, check_free, pack
+from sewerlens.training.checkpoint import load_checkpoint
+from sewerlens.training.loop import StepReport
+from sewerlens.training.recipe import Recipe
+from sewerlens.training.run import run_training
+
+_CHECKPOINT_SUFFIX = ".checkpoint.safetensors"
+
+
+def checkpoint_for(out: Path) -> Path:
+    """Where the run that makes `out` is kept: beside it, since a bundle never changes."""
+    out = out.absolute()
+    return out.with_name(out.name + _CHECKPOINT_SUFFIX)
+
+
+def bundle_for(checkpoint: Path) -> Path:
+    """The bundle that a run was to make."""
+    return checkpoint.with_name(checkpoint.name.removesuffix(_CHECKPOINT_SUFFIX))
+
+
+def train(
+    dataset: Dataset,
+    recipe: Recipe,
+    out: Path,
+    parent: Bundle | None = None,
+    on_step: Callable[[StepReport], None] = lambda report: None,
+    say: Callable[[str], None] = lambda message: None,
+) -> Bundle:
+    """Train, from `parent` if given, and pack the result. After a kill, the same call resumes."""
+    check_free(out)
+    checkpoint = checkpoint_for(out)
+    if checkpoint.exists():
+        say(f"Resuming from {checkpoint}")
+    run_training(dataset, recipe, checkpoint, parent, on_step)
+    return pack_checkpoint(checkpoint, dataset, out, say)
+
+
+def pack_checkpoint(
+    checkpoint: Path, dataset: Dataset, out: Path, say: Callable[[str], None] = lambda message: None
+) -> Bundle:
+    """Pack the averaged weights of a run, finished or not."""
+    state, tensors = load_checkpoint(checkpoint)
+    if state.classes != dataset.classes:
+        raise DatasetError(
+            f"{dataset.source}: the checkpoint's classes are {', '.join(state.classes)}"
+        )
+    recipe = state.recipe
+    network = build_network(recipe.architecture, len(state.classes))
+    network.load_state_dict({name: tensors[f"average.{name}"] for name in network.state_dict()})
+    canvas = Canvas(*recipe.canvas, recipe.resize)
+    trained = Trained(
+        network,
+        recipe.architecture,
+        canvas,
+        recipe.min_score,
+        recipe.iou_threshold,
+        recipe.provenance,
+    )
+    return pack(trained, dataset, out, say)
