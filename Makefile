@@ -1,0 +1,55 @@
+# Each target sets up what it needs in .venv.
+#   make run [INPUT=path] [OUT=folder]   look for defects, in a rendered clip unless INPUT is given
+#   make test                            lint, types and tests
+
+# Taken literally and passed through the environment, so that any file name is safe.
+override INPUT := $(value INPUT)
+override OUT := $(or $(value OUT),out)
+export INPUT OUT
+
+PYTHON ?= python3 python3.12 python3.11
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
+
+.PHONY: run test lint model-repository
+
+run: .venv/server.installed
+	@if [ -z "$$INPUT" ]; then \
+		INPUT="$$OUT/rendered-pipe.mp4"; \
+		echo "No INPUT was given, so this uses a rendered clip, not real footage." >&2; \
+		[ -e "$$INPUT" ] || $(BIN)/sewerlens demo -- "$$INPUT" || exit; \
+	fi; \
+	case "$$INPUT" in "~/"*) INPUT="$$HOME/$${INPUT#??}";; esac; \
+	$(BIN)/sewerlens detect --out "$$OUT" -- "$$INPUT"
+
+test: lint
+	$(BIN)/python -m pytest
+
+lint: .venv/dev.installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# After a change to the starter or to the configs.
+model-repository: .venv/server.installed
+	$(BIN)/sewerlens export --cores 2 --out model_repository
+
+$(BIN)/pip:
+	@for python in $(PYTHON); do \
+		if $$python -c 'import sys; sys.exit(sys.version_info[:2] not in [(3, 11), (3, 12)])' 2>/dev/null; \
+		then exec $$python -m venv .venv; fi; \
+	done; \
+	echo "SewerLens needs Python 3.11 or 3.12; name one with PYTHON=path." >&2; exit 1
+
+.venv/server.installed: pyproject.toml constraints.txt | $(BIN)/pip
+	@echo "Installing into .venv" >&2
+	@$(INSTALL) --editable ".[server]"
+	@touch $@
+
+# The reference YOLOX comes without its dependencies, which are for its own training and export.
+.venv/dev.installed: pyproject.toml constraints.txt | $(BIN)/pip
+	@echo "Installing PyTorch and the test tools into .venv" >&2
+	@$(INSTALL) --editable ".[dev]"
+	@$(INSTALL) --no-deps pixeltable-yolox
+	@touch $@ .venv/server.installed

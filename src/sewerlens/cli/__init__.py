@@ -1,0 +1,1 @@
+"""The `sewerlens` command. Each command imports its job only when it runs."""

@@ -1,0 +1,61 @@
+"""Gathers the commands, and turns failures into one line and an exit status."""
+
+import io
+import os
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+from sewerlens import __version__
+from sewerlens.cli import demo, detect, evaluate, export, serve, train
+from sewerlens.cli.console import say
+from sewerlens.core.errors import SewerLensError, UsageError
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+for command in (
+    detect.detect,
+    serve.serve,
+    evaluate.evaluate,
+    train.train,
+    train.pack,
+    export.export,
+    demo.demo,
+):
+    app.command()(command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Find defects in sewer CCTV."""
+
+
+def main() -> None:
+    """Exit 0: all done; 1: some input failed; 2: wrong call."""
+    os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+    # Nothing here is large linear algebra, and the pool's idle threads spin at start-up.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Unwinding, as for Ctrl-C, removes half-written outputs.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace", line_buffering=True)
+    try:
+        app(prog_name="sewerlens")
+    except SewerLensError as error:
+        for line in str(error).split("\n"):
+            say(line)
+        sys.exit(2 if isinstance(error, UsageError) else 1)
+    except OSError as error:
+        say(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+        sys.exit(1)

@@ -1,0 +1,53 @@
+"""Messages and progress bars, on standard error; and tables, on standard output."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from sewerlens.core.manifest import Accuracy
+
+
+def printable(text: object) -> str:
+    """With control characters escaped, so that a file's name cannot steer the terminal."""
+    return "".join(one if one.isprintable() else ascii(one)[1:-1] for one in str(text))
+
+
+def say(message: object) -> None:
+    """One line for a person."""
+    print(printable(message), file=sys.stderr)
+
+
+@contextmanager
+def progress_bar(title: str, total: float) -> Iterator[Callable[[float, str], None]]:
+    """Gives a function of (amount done, note). Only a terminal is shown the bar."""
+    if not sys.stderr.isatty():
+        yield lambda done, note: None
+        return
+    from rich.console import Console
+    from rich.progress import Progress, TextColumn
+
+    with Progress(
+        *Progress.get_default_columns(),
+        TextColumn("{task.fields[note]}", markup=False),
+        console=Console(stderr=True, soft_wrap=True),
+        transient=True,
+        redirect_stdout=sys.stdout.isatty(),
+    ) as bar:
+        task = bar.add_task(title, total=total, note="")
+        yield lambda done, note: bar.update(task, completed=done, note=printable(note))
+
+
+def print_accuracy(accuracy: "Accuracy") -> None:
+    """AP for each class, and the means."""
+    rows = [
+        (printable(name), one.boxes, one.ap50, one.ap50_95)
+        for name, one in accuracy.classes.items()
+    ]
+    boxes = sum(row[1] for row in rows)
+    rows.append((f"mean of {len(rows)}", boxes, accuracy.map50, accuracy.map50_95))
+    width = max(len(row[0]) for row in rows)
+    print(f"{'class':{width}}  boxes   AP50  AP50-95")
+    for name, boxes, ap50, ap50_95 in rows:
+        print(f"{name:{width}}  {boxes:5}  {ap50:.3f}    {ap50_95:.3f}")

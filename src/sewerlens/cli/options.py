@@ -1,0 +1,39 @@
+"""Options that several commands share."""
+
+import math
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+
+def finite(value: float | None) -> float | None:
+    """A range check lets NaN through."""
+    if value is not None and not math.isfinite(value):
+        raise typer.BadParameter("must be a finite number")
+    return value
+
+
+Server = Annotated[
+    str | None,
+    typer.Option(metavar="HOST:PORT", help="A running server. Without it, one is started here."),
+]
+ModelName = Annotated[str, typer.Option(help="The ensemble to call on the server.")]
+Model = Annotated[
+    Path | None,
+    typer.Option(metavar="BUNDLE", help="The bundle to serve here; by default the starter."),
+]
+MinScore = Annotated[
+    float | None,
+    typer.Option(
+        min=0, max=1, callback=finite, help="The lowest score to report; by default the model's."
+    ),
+]
+PrecisionChoice = Annotated[
+    Literal["int8", "fp32"] | None, typer.Option("--precision", help="By default the bundle's own.")
+]
+TritonLog = Annotated[bool, typer.Option("--triton-log", help="Show the embedded Triton's log.")]
+DatasetPath = Annotated[
+    Path, typer.Argument(metavar="DATASET", help="A YOLO dataset's folder, or its YAML file.")
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for programs.")]

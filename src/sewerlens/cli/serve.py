@@ -1,0 +1,34 @@
+"""`sewerlens serve`."""
+
+import contextlib
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from sewerlens.cli import options
+from sewerlens.core.contract import DEFAULT_MODEL_NAME, DEFAULT_PORT
+
+
+def serve(
+    repository: Annotated[
+        Path | None,
+        typer.Argument(help="An exported repository or a bundle; by default the starter."),
+    ] = None,
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")] = DEFAULT_PORT,
+    triton_log: options.TritonLog = False,
+) -> None:
+    """Run Triton on this machine's loopback address, until Ctrl-C."""
+    from sewerlens.core.bundle import MANIFEST
+    from sewerlens.detection.connect import serve_bundles
+    from sewerlens.serving.embedded import EmbeddedServer
+
+    log = sys.stderr if triton_log else None
+    if repository is None or (repository / MANIFEST).exists():
+        server = serve_bundles({DEFAULT_MODEL_NAME: repository or "starter"}, port=port, log=log)
+    else:
+        server = EmbeddedServer(repository, port, log)
+    with contextlib.suppress(KeyboardInterrupt), server:
+        print(f"Serving {', '.join(server.model_names)} over gRPC, ready at {server.address}")
+        server.wait()

@@ -1,0 +1,131 @@
+"""`sewerlens train` and `sewerlens pack`."""
+
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from sewerlens.cli import options
+from sewerlens.cli.console import print_accuracy, progress_bar, say
+from sewerlens.core.errors import UsageError
+from sewerlens.core.extras import require
+
+if TYPE_CHECKING:
+    from sewerlens.core.bundle import Bundle
+    from sewerlens.datasets.dataset import Dataset
+    from sewerlens.training.loop import StepReport
+    from sewerlens.training.recipe import Recipe
+
+Out = Annotated[Path, typer.Option(metavar="BUNDLE", help="A new folder for the bundle.")]
+
+
+def train(
+    location: options.DatasetPath,
+    out: Out,
+    network: Annotated[
+        str | None, typer.Option(help="yolox-nano, -tiny, -s, -m, -l or -x.")
+    ] = None,
+    backbone: Annotated[
+        str | None,
+        typer.Option(help="A timm model with ImageNet weights, such as resnet18.a1_in1k."),
+    ] = None,
+    parent: Annotated[
+        Path | None,
+        typer.Option("--from", metavar="BUNDLE", help="Fine-tune this bundle, or 'starter'."),
+    ] = None,
+    canvas: Annotated[
+        str | None, typer.Option(metavar="WxH", help="The network's input size.")
+    ] = None,
+    epochs: Annotated[
+        int | None, typer.Option(help="Passes over the frames; 100 by default.")
+    ] = None,
+    minutes: Annotated[float | None, typer.Option(help="Fit the schedule into this time.")] = None,
+    batch_size: Annotated[int | None, typer.Option(help="16 by default.")] = None,
+    learning_rate: Annotated[float | None, typer.Option(help="The schedule's peak.")] = None,
+    seed: Annotated[int | None, typer.Option(help="0 by default.")] = None,
+    licence: Annotated[str, typer.Option(help="Of the weights, for the manifest.")] = "unspecified",
+    credit: Annotated[
+        list[str] | None, typer.Option(help="Whose frames these are; repeatable.")
+    ] = None,
+) -> None:
+    """Train a detector on labelled frames and pack it. After a kill, the same command resumes."""
+    require("train", "Training")
+    from sewerlens.core.bundle import Bundle
+    from sewerlens.training.defaults import make_recipe
+
+    settings: dict[str, Any] = {
+        "canvas": _parse_canvas(canvas) if canvas else None,
+        "epochs": epochs,
+        "minutes": minutes,
+        "batch_size": batch_size,
+        "learning_rate": learning_rate,
+        "seed": seed,
+        "provenance": {"licence": licence, "credits": credit or ()},
+    }
+    start = Bundle.open(parent) if parent else None
+    given = {name: value for name, value in settings.items() if value is not None}
+    recipe = make_recipe(network, backbone, start, **given)
+    train_with_progress(read_dataset(location), recipe, out, start)
+
+
+def pack(
+    checkpoint: Annotated[Path, typer.Argument(help="A run's .checkpoint.safetensors file.")],
+    location: options.DatasetPath,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="BUNDLE", help="By default, the one that the run was to make."),
+    ] = None,
+) -> None:
+    """Pack a checkpoint as a bundle: export, calibrate INT8, check and measure."""
+    require("train", "Packing")
+    from sewerlens.training.train import bundle_for, pack_checkpoint
+
+    _describe(
+        pack_checkpoint(checkpoint, read_dataset(location), out or bundle_for(checkpoint), say)
+    )
+
+
+def read_dataset(location: Path) -> "Dataset":
+    """Read a dataset, and tell what was left out or corrected."""
+    from sewerlens.datasets.yolo import read_yolo
+
+    dataset = read_yolo(location)
+    for note in dataset.notes:
+        say(note)
+    return dataset
+
+
+def train_with_progress(
+    dataset: "Dataset", recipe: "Recipe", out: Path, parent: "Bundle | None" = None
+) -> "Bundle":
+    """Train and pack with a progress bar, a line for each validation, and a closing table."""
+    from sewerlens.training import train as job
+
+    with progress_bar("Training", 1) as show:
+
+        def on_step(step: "StepReport") -> None:
+            note = f"epoch {step.epochs:.1f}, loss {step.loss:.2f}"
+            show(step.progress, note)
+            if step.accuracy:
+                say(f"{step.progress:4.0%} {note}, val mAP50 {step.accuracy.map50:.3f}")
+
+        bundle = job.train(dataset, recipe, out, parent, on_step, say)
+    _describe(bundle)
+    return bundle
+
+
+def _parse_canvas(text: str) -> tuple[int, int]:
+    if not (sides := re.fullmatch(r"(\d+)(?:[xX](\d+))?", text)):
+        raise UsageError(f"the canvas must be given as WIDTHxHEIGHT, not '{text}'")
+    return int(sides[1]), int(sides[2] or sides[1])
+
+
+def _describe(bundle: "Bundle") -> None:
+    manifest = bundle.manifest
+    figures = ", ".join(
+        f"{name.upper()} {one.map50:.3f}" for name, one in manifest.accuracy.items()
+    )
+    print(f"Packed {bundle.folder} as model {manifest.model_id}; val mAP50: {figures}")
+    print(f"It is served in {manifest.precision.upper()}:")
+    print_accuracy(manifest.accuracy[manifest.precision])

@@ -1,0 +1,1 @@
+"""Detection and evaluation, as clients of Triton."""

@@ -1,0 +1,18 @@
+"""Names inside a model repository."""
+
+from typing import Literal, get_args
+
+Stage = Literal["preprocess", "network", "nms"]
+STAGES: tuple[Stage, ...] = get_args(Stage)
+
+CONFIG = "config.pbtxt"
+VERSION = "1"
+NETWORK_FILE = "network.onnx"
+WARMUP_IMAGE = "image"
+STAGE_PARAMETER = "stage"
+THREADS_PARAMETER = "threads"
+
+
+def stage_name(ensemble: str, stage: Stage) -> str:
+    """Stages carry their ensemble's name, so that several ensembles share a server."""
+    return f"{ensemble}_{stage}"

@@ -1,0 +1,48 @@
+"""What every stage does for Triton: settings in, tensors out, and one error for each request."""
+
+import json
+from abc import ABC, abstractmethod
+from pathlib import Path
+from typing import Any
+
+import triton_python_backend_utils as backend
+from numpy.typing import NDArray
+
+from sewerlens.core.errors import InputError
+
+Tensors = dict[str, NDArray[Any]]
+
+
+class Stage(ABC):
+    """Triton calls `initialize` and `execute`; a stage supplies `load` and `run`."""
+
+    @abstractmethod
+    def load(self, settings: dict[str, str], folder: Path) -> None:
+        """Get ready, from the config's parameters and the files in the version folder."""
+
+    @abstractmethod
+    def run(self, inputs: Tensors) -> Tensors:
+        """Answer one request. Every tensor's first axis runs over its images."""
+
+    def initialize(self, arguments: dict[str, str]) -> None:
+        parameters = json.loads(arguments["model_config"])["parameters"]
+        settings = {key: value["string_value"] for key, value in parameters.items()}
+        self.load(settings, Path(arguments["model_repository"], arguments["model_version"]))
+
+    def execute(self, requests: list[Any]) -> list[Any]:
+        return [self._answer(request) for request in requests]
+
+    def _answer(self, request: Any) -> Any:
+        try:
+            outputs = self.run({tensor.name(): tensor.as_numpy() for tensor in request.inputs()})
+        except InputError as error:
+            failure = backend.TritonError(str(error), backend.TritonError.INVALID_ARG)
+        except Exception as error:  # If it escaped, it would fail other clients' requests too.
+            failure = backend.TritonError(
+                f"{type(error).__name__}: {error}", backend.TritonError.INTERNAL
+            )
+        else:
+            return backend.InferenceResponse(
+                [backend.Tensor(*output) for output in outputs.items()]
+            )
+        return backend.InferenceResponse(error=failure)

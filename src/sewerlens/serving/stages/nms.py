@@ -1,0 +1,57 @@
+"""The last stage: candidates to the contract's outputs."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+
+from sewerlens.core.contract import GRAPH_OUTPUTS, check_min_score
+from sewerlens.core.errors import InputError, UsageError
+from sewerlens.core.nms import Boxes, select
+from sewerlens.serving.stages.base import Stage, Tensors
+
+
+class TritonPythonModel(Stage):
+    """Pads each request's detections to its longest list, and to at least one row."""
+
+    def load(self, settings: dict[str, str], folder: Path) -> None:
+        model = json.loads(settings["model"])
+        self._model_id = model["model_id"].encode()
+        self._min_score = model["min_score"]
+        self._iou_threshold = model["iou_threshold"]
+        # Padding rows have class -1, which picks the empty text at the end.
+        self._labels, self._codes = (
+            np.array([defect[field].encode() for defect in model["classes"]] + [b""], dtype=object)
+            for field in ("label", "code")
+        )
+
+    def run(self, inputs: Tensors) -> Tensors:
+        found = [self._select(inputs, index) for index in range(len(inputs["scale"]))]
+        counts = np.array([[len(one.scores)] for one in found], np.int32)
+        shape = (len(found), max(1, counts.max()))
+        boxes, scores = np.zeros((*shape, 4), np.float32), np.zeros(shape, np.float32)
+        class_ids = np.full(shape, -1, np.int32)
+        for index, one in enumerate(found):
+            rows = (index, slice(len(one.scores)))
+            boxes[rows], scores[rows], class_ids[rows] = one
+        return {
+            "count": counts,
+            "boxes": boxes,
+            "scores": scores,
+            "class_ids": class_ids,
+            "labels": self._labels[class_ids],
+            "codes": self._codes[class_ids],
+            "model_id": np.full((len(found), 1), self._model_id, dtype=object),
+        }
+
+    def _select(self, inputs: Tensors, index: int) -> Boxes:
+        min_score = (
+            float(inputs["min_score"][index, 0]) if "min_score" in inputs else self._min_score
+        )
+        try:
+            check_min_score(min_score)
+        except UsageError as error:
+            raise InputError(f"image {index}: {error}") from error
+        candidates = Boxes(*(inputs[name][index] for name in GRAPH_OUTPUTS))
+        scale, size = inputs["scale"][index], inputs["image_size"][index]
+        return select(candidates, scale, size, min_score, self._iou_threshold)

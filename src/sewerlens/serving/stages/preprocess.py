@@ -1,0 +1,35 @@
+"""The first stage: encoded images to canvases."""
+
+from pathlib import Path
+from typing import cast
+
+import cv2
+import numpy as np
+
+from sewerlens.core.canvas import Canvas
+from sewerlens.core.contract import GRAPH_INPUT
+from sewerlens.core.errors import ImageError
+from sewerlens.core.manifest import Resize
+from sewerlens.serving.stages.base import Stage, Tensors
+
+
+class TritonPythonModel(Stage):
+    """Gives each image's canvas, the scale that was applied, and its upright size."""
+
+    def load(self, settings: dict[str, str], folder: Path) -> None:
+        cv2.setNumThreads(1)  # The cores are shared out as instances.
+        resize = cast("Resize", settings["resize"])
+        self._canvas = Canvas(int(settings["width"]), int(settings["height"]), resize)
+
+    def run(self, inputs: Tensors) -> Tensors:
+        images = []
+        for index, data in enumerate(inputs["image"][:, 0]):
+            try:
+                images.append(self._canvas.decode(data))
+            except ImageError as error:
+                raise ImageError(f"image {index}: {error}") from error
+        return {
+            GRAPH_INPUT: np.stack([self._canvas.pad(image) for image in images]),
+            "scale": np.array([image.scale for image in images], np.float32),
+            "image_size": np.array([image.image_size for image in images], np.int32),
+        }

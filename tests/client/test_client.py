@@ -1,0 +1,97 @@
+import itertools
+import socket
+
+import numpy as np
+import pytest
+
+from sewerlens import Client, ImageError, ServerError, UnavailableError
+from sewerlens.core.errors import UsageError
+from support.pictures import DEFECTS, encode, iou, jpeg, view
+
+
+@pytest.mark.parametrize("label", DEFECTS)
+def test_a_rendered_defect_is_found_where_it_is(client, label):
+    pixels, truth = view(label)
+    found = client.detect(pixels)
+    assert found.labels[0] == label
+    assert iou(found.xyxy[0], truth[DEFECTS[label]]) > 0.5
+
+
+def test_every_kind_of_source_gives_the_same_box(client, tmp_path):
+    pixels = view().pixels
+    data = encode(pixels)
+    (tmp_path / "wrong.png").write_bytes(data)
+    expected = client.detect(data)
+    assert expected.codes[0] == "BBE"
+    sources = [
+        tmp_path / "wrong.png",
+        str(tmp_path / "wrong.png"),
+        bytearray(data + b"\0\0"),
+        encode(pixels, "PNG"),
+        pixels,
+        np.asfortranarray(pixels),
+        pixels.astype(np.uint16) * 257,
+        np.dstack((pixels, pixels[..., 0])),
+    ]
+    for result in client.detect_many(sources):
+        assert iou(result.detections.xyxy[0], expected.xyxy[0]) > 0.9
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (1, 2000), (576, 720)])
+@pytest.mark.parametrize("level", [0, 255])
+def test_a_flat_image_has_no_defect(client, shape, level):
+    found = client.detect(np.full(shape, level, np.uint8))
+    assert (len(found), found.image_size) == (0, shape[::-1])
+
+
+def test_a_bad_image_fails_alone_and_never_reads_as_sound(client, tmp_path):
+    good = [jpeg(size=(100 + extra, 80)) for extra in range(3)]
+    sources = [good[0], good[0][:-300], good[1], tmp_path / "gone.jpg", np.zeros((4, 4)), good[2]]
+    results = list(client.detect_many(sources))
+    assert [one.detections.image_size[0] for one in results if not one.error] == [100, 101, 102]
+    assert [str(one.error)[:17] for one in results if one.error] == [
+        "JPEG is cut short",
+        "no such file or d",
+        "pixels are float6",
+    ]
+    with pytest.raises(ImageError):
+        _ = results[1].detections
+
+
+def test_an_endless_source_is_read_only_a_little_ahead(client):
+    taken, image = itertools.count(), jpeg(size=(64, 48))
+    results = client.detect_many((image for _ in taken), in_flight=4)
+    assert len(list(itertools.islice(results, 10))) == 10
+    assert next(taken) <= 14
+
+
+def test_a_refilled_buffer_does_not_change_waiting_frames(client):
+    def capture():
+        buffer = np.empty((480, 640, 3), np.uint8)
+        for picture in [view().pixels, 0] * 6:
+            buffer[:] = picture
+            yield buffer
+
+    assert [bool(result.detections) for result in client.detect_many(capture())] == [
+        True,
+        False,
+    ] * 6
+
+
+def test_min_score_sets_the_threshold(client):
+    low, high = (client.detect(jpeg(), min_score) for min_score in (0, 0.2))
+    assert len(low) > len(high)
+    assert np.array_equal(low.scores[low.scores >= 0.2], high.scores)
+    with pytest.raises(UsageError):
+        client.detect(jpeg(), float("nan"))
+
+
+def test_server_faults_are_told_apart(server):
+    with pytest.raises(ServerError, match="no model 'other'"), Client(server, "other") as client:
+        client.detect(jpeg())
+    with (
+        socket.create_server(("127.0.0.1", 0)) as silent,
+        Client(f"127.0.0.1:{silent.getsockname()[1]}", timeout=0.2) as client,
+        pytest.raises(UnavailableError, match="did not answer"),
+    ):
+        client.detect(jpeg())

@@ -1,0 +1,122 @@
+import os
+import signal
+import socket
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import onnx
+import psutil
+import pytest
+
+from sewerlens import Client, ServerError, UnavailableError
+from sewerlens.core.bundle import Bundle
+from sewerlens.export.configs import stage_config
+from sewerlens.export.repository import export_repository
+from sewerlens.serving.embedded import EmbeddedServer
+from sewerlens.serving.model_config import fit_to_cores, read_config, write_config
+from support.commands import COMMAND, sewerlens, wait_until
+from support.pictures import jpeg
+
+
+@pytest.fixture
+def repository(tmp_path):
+    export_repository({"sewer_defects": Bundle.open()}, tmp_path / "repository", "fp32", cores=64)
+    return tmp_path / "repository"
+
+
+@pytest.mark.parametrize(
+    ("stop", "status"), [(signal.SIGINT, 0), (signal.SIGTERM, 0), (signal.SIGKILL, -9)]
+)
+def test_serve_prints_one_line_and_leaves_nothing(repository, tmp_path, stop, status):
+    (scratch := tmp_path / "scratch").mkdir()
+    with subprocess.Popen(
+        [
+            "taskset",
+            "-c",
+            str(min(os.sched_getaffinity(0))),
+            *COMMAND,
+            "serve",
+            repository,
+            "--port=0",
+        ],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        env=os.environ | {"TMPDIR": str(scratch)},
+    ) as serve:
+        try:
+            with Client(serve.stdout.readline().split()[-1]) as client:
+                assert client.detect(jpeg()).image_size == (640, 480)
+            family = psutil.Process(serve.pid).children(recursive=True)
+            # Exported for 64 cores, but it may use one: an instance of each stage.
+            assert sum(member.name().startswith("triton_python") for member in family) == 3
+            sockets = [one for member in family for one in member.net_connections()]
+            [listening] = [one.laddr.ip for one in sockets if one.status == "LISTEN"]
+            assert listening.endswith("127.0.0.1")
+            [work] = scratch.iterdir()
+            assert list(Path("/dev/shm").glob(f"{work.name}*"))
+        finally:
+            serve.send_signal(stop)
+        assert serve.stdout.read() == ""
+    assert serve.returncode == status
+    wait_until(lambda: not work.exists())
+    assert not [member for member in family[1:] if member.is_running()]
+    assert not list(Path("/dev/shm").glob(f"{work.name}*"))
+
+
+def test_a_busy_port_is_one_line(repository):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        done = sewerlens("serve", repository, "--port", taken.getsockname()[1])
+    assert (done.returncode, done.stderr.count("\n")) == (1, 1)
+    assert "in use" in done.stderr
+
+
+def test_a_stage_that_cannot_load_is_named(repository):
+    (repository / "sewer_defects_network/1/network.onnx").write_bytes(b"broken")
+    with pytest.raises(ServerError, match="sewer_defects_network"), EmbeddedServer(repository):
+        pass
+
+
+def test_a_network_that_yields_nan_is_an_error(repository):
+    path = repository / "sewer_defects_network/1/network.onnx"
+    model = onnx.load(path)
+    [bias] = [one for one in model.graph.initializer if one.name.endswith("cls_preds.2.bias")]
+    bias.raw_data = np.array([np.nan] + [0] * 6, np.float32).tobytes()
+    onnx.save(model, path)
+    with (
+        EmbeddedServer(repository) as server,
+        Client(server.address) as client,
+        pytest.raises(ServerError, match="not finite"),
+    ):
+        client.detect(jpeg())
+
+
+def test_overload_is_refused_and_a_patient_client_waits_it_out(repository):
+    path = repository / "sewer_defects_network/config.pbtxt"
+    config = read_config(path)
+    config.dynamic_batching.default_queue_policy.default_timeout_microseconds = 20_000
+    write_config(path, config)
+    image = jpeg(size=(160, 120))
+    with EmbeddedServer(repository) as server, Client(server.address) as client:
+        attempts = []
+        infer = client._triton.infer
+        client._triton.infer = lambda *given, **named: attempts.append(1) or infer(*given, **named)
+        with ThreadPoolExecutor(40) as pool:
+            answers = list(pool.map(client.detect, [image] * 40))
+        assert len(attempts) > len(answers) == 40
+    with pytest.raises(UnavailableError), Client(server.address) as client:
+        client.detect(image)
+
+
+@pytest.mark.parametrize(
+    ("cores", "instances", "threads"), [(1, [1, 1, 1], 1), (2, [1, 2, 1], 1), (32, [8, 8, 4], 4)]
+)
+def test_stages_are_fitted_to_the_cores(cores, instances, threads):
+    configs = [
+        fit_to_cores(stage_config("a", stage, Bundle.open().manifest), cores)
+        for stage in ("preprocess", "network", "nms")
+    ]
+    assert [config.instance_group[0].count for config in configs] == instances
+    assert configs[1].parameters["threads"].string_value == str(threads)
