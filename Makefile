@@ -1,5 +1,5 @@
 # Each target sets up what it needs in .venv.
-#   make run [INPUT=path] [OUT=folder]   look for defects, in a rendered clip unless INPUT is given
+#   make run [INPUT=path] [OUT=folder]   an inspector's report, of a rendered clip unless INPUT is given
 #   make test                            lint, types and tests
 
 # Taken literally and passed through the environment, so that any file name is safe.
@@ -20,7 +20,8 @@ run: .venv/server.installed
 		[ -e "$$INPUT" ] || $(BIN)/sewerlens demo -- "$$INPUT" || exit; \
 	fi; \
 	case "$$INPUT" in "~/"*) INPUT="$$HOME/$${INPUT#??}";; esac; \
-	$(BIN)/sewerlens detect --out "$$OUT" -- "$$INPUT"
+	name=$$(basename -- "$$(realpath -- "$$INPUT" 2>/dev/null || echo "$$INPUT")"); \
+	$(BIN)/sewerlens inspect --out "$$OUT/$$name-report" -- "$$INPUT"
 
 test: lint
 	$(BIN)/python -m pytest

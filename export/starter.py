@@ -43,6 +43,8 @@ MAIN = Recipe(
 # The short stage: whole frames at full size, with a few rendered ones so that the demo works.
 FINISH = MAIN.model_copy(update={"epochs": 4, "finish": 1.0, "learning_rate": 3e-4, "seed": 1})
 RENDERED_FRAMES = 120
+# Sound pipe is most of a survey but 2% of the dataset, so its frames are shown more often.
+SOUND_REPEATS = 2
 
 
 def stage(dataset: Dataset, recipe: Recipe, out: Path, parent: Bundle | None = None) -> Bundle:
@@ -62,7 +64,9 @@ def main() -> None:
     real = read_dataset(arguments.dataset)
     first = stage(real, MAIN, folder / "main")
     rendered = render_stills(folder / "rendered", arguments.rendered, real.classes, seed=1)
-    mixed = replace(real, splits=real.splits | {"train": real.split("train") + rendered})
+    sound = [frame for frame in real.split("train") if not len(frame.class_ids)]
+    frames = real.split("train") + sound * SOUND_REPEATS + rendered
+    mixed = replace(real, splits=real.splits | {"train": frames})
     starter = stage(mixed, FINISH, folder / "bundle", first)
     export_repository({DEFAULT_MODEL_NAME: starter}, folder / "repository")
 

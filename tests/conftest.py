@@ -1,10 +1,14 @@
+import os
+import shutil
+
 import pytest
 from hypothesis import settings
 
-from sewerlens import Client
+from sewerlens import Client, inspect
 from sewerlens.core.privacy import opt_out_of_telemetry
 from sewerlens.detection.connect import serve_bundles
 from support.datasets import write_dataset
+from support.surveys import SHORT
 
 opt_out_of_telemetry()
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
@@ -47,3 +51,48 @@ def tiny_bundle(tiny_dataset, tmp_path_factory):
         provenance={"licence": "CC0-1.0", "credits": ["Rendered"]},
     )
     return train(read_yolo(tiny_dataset), recipe, tmp_path_factory.mktemp("trained") / "tiny")
+
+
+@pytest.fixture(scope="session")
+def short_video(tmp_path_factory):
+    """Ten seconds of rendered pipe, with an obstacle and an open joint."""
+    path = tmp_path_factory.mktemp("short") / "short.mp4"
+    SHORT.write(path)
+    return path
+
+
+@pytest.fixture(scope="session")
+def _short_report(short_video, client, tmp_path_factory):
+    [outcome] = inspect(short_video, tmp_path_factory.mktemp("report"), client)
+    return outcome.folder
+
+
+@pytest.fixture
+def report(_short_report, tmp_path):
+    """The folder of the short video's report, free to be changed."""
+    return shutil.copytree(_short_report, tmp_path / "report")
+
+
+@pytest.fixture(scope="session")
+def _browser():
+    from playwright.sync_api import sync_playwright
+
+    names = ("chromium", "chromium-browser", "google-chrome")
+    program = next(filter(None, map(shutil.which, names)), None)
+    if not program:
+        (pytest.fail if os.getenv("CI") else pytest.skip)("Chromium is not installed")
+    with sync_playwright() as playwright:
+        flags = ["--disable-background-networking", "--disable-component-update"]
+        yield playwright.chromium.launch(executable_path=program, args=flags)
+
+
+@pytest.fixture
+def page(_browser):
+    """A fresh tab. A script error, or anything that the page's policy blocks, fails the test."""
+    errors = []
+    with _browser.new_context(viewport={"width": 1240, "height": 900}) as context:
+        tab = context.new_page()
+        tab.on("pageerror", errors.append)
+        tab.on("console", lambda line: "Security Policy" in line.text and errors.append(line.text))
+        yield tab
+    assert errors == []

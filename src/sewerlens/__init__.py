@@ -4,11 +4,15 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from sewerlens.core.errors import ImageError, ServerError, SewerLensError, UnavailableError
+from sewerlens.core.extras import require
 
 if TYPE_CHECKING:
     from sewerlens.client.client import Client, Result
     from sewerlens.core.detections import Detections
     from sewerlens.detection.connect import connect
+    from sewerlens.survey.batch import inspect
+    from sewerlens.survey.review import review
+    from sewerlens.survey.settings import Settings
 
 __version__ = "0.1.0"
 __all__ = [
@@ -17,9 +21,12 @@ __all__ = [
     "ImageError",
     "Result",
     "ServerError",
+    "Settings",
     "SewerLensError",
     "UnavailableError",
     "connect",
+    "inspect",
+    "review",
 ]
 
 # Imported on first use, so that the server's stages and `--help` do not pay for gRPC.
@@ -28,10 +35,15 @@ _HOMES = {
     "Result": "client.client",
     "Detections": "core.detections",
     "connect": "detection.connect",
+    "inspect": "survey.batch",
+    "review": "survey.review",
+    "Settings": "survey.settings",
 }
 
 
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'sewerlens' has no attribute '{name}'")
+    if _HOMES[name].startswith("survey."):
+        require("survey", f"sewerlens.{name}")
     return getattr(import_module(f"sewerlens.{_HOMES[name]}"), name)

@@ -9,12 +9,15 @@ from typing import Annotated
 import typer
 
 from sewerlens import __version__
-from sewerlens.cli import demo, detect, evaluate, export, serve, train
+from sewerlens.cli import demo, detect, evaluate, export, inspect, serve, train, watch
 from sewerlens.cli.console import say
 from sewerlens.core.errors import SewerLensError, UsageError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 for command in (
+    inspect.inspect,
+    inspect.review,
+    watch.watch,
     detect.detect,
     serve.serve,
     evaluate.evaluate,

@@ -1,7 +1,6 @@
 """`sewerlens detect`."""
 
 import json
-import sys
 from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -46,10 +45,9 @@ def detect(
     pictures = PictureWriter(out, sources) if out else None
     table = _Table(max(len(printable(source.path)) for source in sources))
     tally: Counter[str] = Counter()
-    log = sys.stderr if triton_log else None
     with (
         connect(
-            server, model, model_name=model_name, precision=precision, triton_log=log
+            server, model, model_name=model_name, precision=precision, triton_log=triton_log
         ) as client,
         progress_bar("Detecting", len(sources)) as show,
     ):

@@ -2,7 +2,6 @@
 
 import itertools
 import json
-import sys
 from fnmatch import fnmatch
 from typing import Annotated
 
@@ -44,10 +43,9 @@ def evaluate(
     frames = [frame for frame in dataset.split(split) if fnmatch(frame.path.name, include)]
     if not frames:
         raise UsageError(f"no '{split}' frame's name matches '{include}'")
-    log = sys.stderr if triton_log else None
     with (
         connect(
-            server, model, model_name=model_name, precision=precision, triton_log=log
+            server, model, model_name=model_name, precision=precision, triton_log=triton_log
         ) as client,
         progress_bar("Evaluating", len(frames)) as show,
     ):

@@ -23,6 +23,16 @@ Model = Annotated[
     Path | None,
     typer.Option(metavar="BUNDLE", help="The bundle to serve here; by default the starter."),
 ]
+ModelNames = Annotated[
+    list[str] | None,
+    typer.Option("--model-name", help="An ensemble to call on the server; repeatable."),
+]
+Models = Annotated[
+    list[Path] | None,
+    typer.Option(
+        "--model", metavar="BUNDLE", help="A bundle to serve here, or 'starter'; repeatable."
+    ),
+]
 MinScore = Annotated[
     float | None,
     typer.Option(

@@ -1,7 +1,6 @@
 """`sewerlens serve`."""
 
 import contextlib
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -24,11 +23,12 @@ def serve(
     from sewerlens.detection.connect import serve_bundles
     from sewerlens.serving.embedded import EmbeddedServer
 
-    log = sys.stderr if triton_log else None
     if repository is None or (repository / MANIFEST).exists():
-        server = serve_bundles({DEFAULT_MODEL_NAME: repository or "starter"}, port=port, log=log)
+        server = serve_bundles(
+            {DEFAULT_MODEL_NAME: repository or "starter"}, port=port, show_log=triton_log
+        )
     else:
-        server = EmbeddedServer(repository, port, log)
+        server = EmbeddedServer(repository, port, show_log=triton_log)
     with contextlib.suppress(KeyboardInterrupt), server:
         print(f"Serving {', '.join(server.model_names)} over gRPC, ready at {server.address}")
         server.wait()

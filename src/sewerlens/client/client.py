@@ -34,6 +34,8 @@ if TYPE_CHECKING:
 
 Item = TypeVar("Item")
 
+DEFAULT_TIMEOUT_SECONDS = 60.0
+
 _IN_FLIGHT = 12
 _OVERLOAD_TEXT = "timeout expired"
 _FIRST_PAUSE_SECONDS = 0.05
@@ -73,7 +75,7 @@ class Client:
         self,
         server: str = f"localhost:{DEFAULT_PORT}",
         model_name: str = DEFAULT_MODEL_NAME,
-        timeout: float = 60.0,
+        timeout: float = DEFAULT_TIMEOUT_SECONDS,
     ) -> None:
         if re.match(r"(https?|grpc)://", server) or not re.search(r":\d+$", server):
             raise UsageError(f"the server must be given as HOST:PORT, not '{server}'")
@@ -85,6 +87,8 @@ class Client:
         options = [
             ("grpc.max_send_message_length", -1),
             ("grpc.max_receive_message_length", -1),
+            # By default a restarted server may go unnoticed for two minutes.
+            ("grpc.max_reconnect_backoff_ms", 2000),
             ("grpc.enable_http_proxy", int(not is_local)),
         ]
         self._triton = triton.InferenceServerClient(server, channel_args=options)

@@ -7,10 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
-
 from sewerlens.core.errors import BundleError
-from sewerlens.core.manifest import BUNDLE_FORMAT_VERSION, Manifest
+from sewerlens.core.manifest import Manifest
+from sewerlens.core.versioned import read_versioned
 
 STARTER = Path(__file__).parents[1] / "starter"
 
@@ -35,19 +34,12 @@ class Bundle:
         folder = Path(location)
         if str(folder) == "starter" and not (folder / MANIFEST).exists():
             folder = STARTER
-        try:
-            stored = json.loads((folder / MANIFEST).read_bytes())
-            if stored["format_version"] > BUNDLE_FORMAT_VERSION:
-                raise BundleError(f"{folder}: bundle is of a newer format; upgrade SewerLens")
-            manifest = Manifest.model_validate(stored)
-            digests = _digests(folder)
-        except OSError as error:
-            cause = f"{Path(error.filename).name}: {error.strerror}"
-            raise BundleError(f"{folder}: not a bundle ({cause})") from error
-        except (ValidationError, ValueError, KeyError, TypeError) as error:
-            raise BundleError(f"{folder}: {MANIFEST} is damaged") from error
+        if not (folder / MANIFEST).is_file():
+            raise BundleError(f"{folder}: not a bundle, since it has no {MANIFEST}")
+        manifest = read_versioned(Manifest, folder / MANIFEST, BundleError)
+        digests = _digests(folder)
         changed = [name for name in _HASHED_FILES if digests.get(name) != manifest.files.get(name)]
-        if _model_id(stored) != manifest.model_id:
+        if _model_id(manifest.model_dump(mode="json", exclude_unset=True)) != manifest.model_id:
             changed.insert(0, MANIFEST)
         if changed:
             raise BundleError(f"{folder}: {changed[0]} is missing, damaged or changed")

@@ -56,8 +56,8 @@ class Canvas:
             reduction *= 2
         width, height = self._fitted_size(image.size)
         scale = (width / (pixels.shape[1] * reduction), height / (pixels.shape[0] * reduction))
-        pixels = cv2.resize(pixels, (width, height), interpolation=cv2.INTER_LINEAR)
-        return Fitted(pixels, scale, image.size)
+        resized: Array = cv2.resize(pixels, (width, height), interpolation=cv2.INTER_LINEAR)
+        return Fitted(resized, scale, image.size)
 
     def pad(self, fitted: Fitted) -> Pixels:
         """The full [height, width, 3] canvas, with the image at its top left."""

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import cache
 from typing import NamedTuple
 
 
@@ -42,15 +43,18 @@ def look_up(name: str) -> Defect | None:
     return _BY_SPELLING.get(_spelling(name))
 
 
+@cache
+def meaning_of(name: str) -> str:
+    """Text that is equal for any two names of one kind of defect."""
+    known = look_up(name)
+    return known.label if known else _spelling(name)
+
+
 def match_classes(names: Sequence[str], others: Sequence[str]) -> dict[int, int]:
     """For each of `names` that is also among `others`, its position there. Exact names win."""
-
-    def meaning(name: str) -> Defect | str:
-        return look_up(name) or _spelling(name)
-
-    by_meaning = {meaning(name): position for position, name in enumerate(others)}
+    by_meaning = {meaning_of(name): position for position, name in enumerate(others)}
     return {
-        position: others.index(name) if name in others else by_meaning[meaning(name)]
+        position: others.index(name) if name in others else by_meaning[meaning_of(name)]
         for position, name in enumerate(names)
-        if meaning(name) in by_meaning
+        if meaning_of(name) in by_meaning
     }

@@ -25,6 +25,14 @@ class VideoError(InputError):
     """A video is unreadable, or only part of it could be read."""
 
 
+class TableError(InputError):
+    """A survey sheet or distance log lacks a column or has a wrong value."""
+
+
+class ReportError(InputError):
+    """A report or review is damaged, or would be lost by what was asked."""
+
+
 class DatasetError(SewerLensError):
     """A dataset is missing something or has a wrong label."""
 

@@ -1,11 +1,11 @@
 """A client for the server that a user named, or for one started for the occasion."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from typing import TYPE_CHECKING, TextIO
+from typing import TYPE_CHECKING
 
-from sewerlens.client.client import Client
+from sewerlens.client.client import DEFAULT_TIMEOUT_SECONDS, Client
 from sewerlens.core.contract import DEFAULT_MODEL_NAME
 from sewerlens.core.errors import UsageError
 from sewerlens.serving.wheel import TritonWheel
@@ -22,7 +22,7 @@ def connect(
     *,
     model_name: str = DEFAULT_MODEL_NAME,
     precision: "Precision | None" = None,
-    triton_log: TextIO | None = None,
+    triton_log: bool = False,
 ) -> Iterator[Client]:
     """A `Client` of `server`, or of an embedded Triton that lasts as long as the `with` block.
 
@@ -31,22 +31,49 @@ def connect(
         model: The bundle for the embedded server; the starter by default.
         model_name: The ensemble to call.
         precision: For the embedded server; the bundle's own by default.
-        triton_log: Where to copy the embedded server's log.
+        triton_log: Whether to show the embedded server's log on standard error.
     """
-    if server and (model or precision):
+    models = [model] if model else []
+    with connect_all(
+        server, models, [model_name], precision=precision, triton_log=triton_log
+    ) as clients:
+        yield clients[0]
+
+
+@contextmanager
+def connect_all(
+    server: str | None,
+    models: Sequence[str | os.PathLike[str]],
+    model_names: Sequence[str],
+    *,
+    precision: "Precision | None" = None,
+    triton_log: bool = False,
+    timeout: float = DEFAULT_TIMEOUT_SECONDS,
+) -> Iterator[list[Client]]:
+    """Like `connect`, with a client for each of a server's `model_names`, or each of `models`."""
+    if server and (models or precision):
         raise UsageError("a running server has its own model and precision; give one or the other")
+    names = list(dict.fromkeys(model_names)) or [DEFAULT_MODEL_NAME]
     with ExitStack() as stack:
         if not server:
-            bundles = {model_name: model or "starter"}
-            server = stack.enter_context(serve_bundles(bundles, precision, log=triton_log)).address
-        yield stack.enter_context(Client(server, model_name))
+            folders = list(models) or ["starter"]
+            if not model_names:
+                names += [f"{DEFAULT_MODEL_NAME}_{number + 1}" for number in range(1, len(folders))]
+            if len(names) != len(folders):
+                raise UsageError("without --server, give one --model for each --model-name")
+            bundles = dict(zip(names, folders, strict=True))
+            server = stack.enter_context(
+                serve_bundles(bundles, precision, show_log=triton_log)
+            ).address
+        yield [stack.enter_context(Client(server, name, timeout)) for name in names]
 
 
 def serve_bundles(
     folders: Mapping[str, str | os.PathLike[str]],
     precision: "Precision | None" = None,
     port: int = 0,
-    log: TextIO | None = None,
+    *,
+    show_log: bool = False,
 ) -> "EmbeddedServer":
     """An embedded server, not yet started, with an ensemble for each bundle, by model name."""
     TritonWheel.find()  # Says what is missing, before an import below fails on it.
@@ -55,4 +82,6 @@ def serve_bundles(
     from sewerlens.serving.embedded import EmbeddedServer
 
     bundles = {name: Bundle.open(folder) for name, folder in folders.items()}
-    return EmbeddedServer(lambda out: export_repository(bundles, out, precision), port, log)
+    return EmbeddedServer(
+        lambda out: export_repository(bundles, out, precision), port, show_log=show_log
+    )

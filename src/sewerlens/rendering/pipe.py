@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 import cv2
@@ -44,62 +45,77 @@ class Pipe:
         rng = np.random.default_rng(seed)
         self._wall = textures.wall(rng)
         self._sprites = {defect: textures.SPRITES[defect.label](rng) for defect in defects}
-        width, height = size
-        rows, columns = np.indices((height, width), np.float32) + 0.5
-        # The small offset keeps every ray off the axis, where it would meet no wall.
-        self._right = (columns - width / 2 + 0.01) / (_FOCAL_LENGTH * width)
-        self._down = (rows - height / 2 + 0.01) / (_FOCAL_LENGTH * width)
+        self._size = size
 
     def view(self, distance: float, pan: float = 0.0) -> View:
         """From `distance` along the pipe, turned `pan` degrees to the right."""
-        sine, cosine = math.sin(math.radians(pan)), math.cos(math.radians(pan))
-        x, y, z = self._right * cosine + sine, self._down, cosine - self._right * sine
-        reach = _RADIUS / np.hypot(x, y)
-        turn = np.arctan2(x, -y) / (2 * np.pi)
-        ahead = reach * z
-        colour = _sample(self._wall, turn % 1, (distance + ahead) / _SECTION_LENGTH % 1)
+        rays = _rays(self._size, pan)
+        reach, along = rays.reach, (distance + rays.ahead) / _SECTION_LENGTH
+        colour = _sample(self._wall, rays.turn, along - np.floor(along))
 
         truth = {}
         for defect in sorted(self._sprites, key=lambda defect: -defect.distance):
             start = defect.distance - distance
             if not -defect.length - _RADIUS < start < _DRAWN_WITHIN:
                 continue
-            hit, u, v = _surface(defect, start, (x, y, z), reach, turn, ahead)
+            hit, u, v = _surface(defect, start, rays)
             inside = (
                 (hit > 0) & (hit <= reach) & (np.abs(u - 0.5) <= 0.5) & (np.abs(v - 0.5) <= 0.5)
             )
             sprite = _sample(self._sprites[defect], u * inside, v * inside)
             alpha = sprite[..., 3] * inside
-            colour += (sprite[..., :3] - colour) * alpha[..., None]
+            colour = cv2.blendLinear(sprite[..., :3], colour, alpha, 1 - alpha)
             solid = alpha > 0.5
             reach = np.where(solid, hit, reach)
             left, top, width, height = cv2.boundingRect(solid.astype(np.uint8))
-            if start < _LABELLED_WITHIN and min(width, height) > _LABELLED_FROM_SIDE * x.shape[1]:
+            if (
+                start < _LABELLED_WITHIN
+                and min(width, height) > _LABELLED_FROM_SIDE * self._size[0]
+            ):
                 truth[defect] = (left, top, left + width, top + height)
         light = 270 / (1 + (reach / _LAMP_REACH) ** 2)
-        return View((colour * light[..., None]).clip(0, 255).astype(np.uint8), truth)
+        lit = cv2.multiply(colour, cv2.merge([light] * 3), dtype=cv2.CV_8U)
+        return View(np.asarray(lit), truth)
 
 
-def _surface(
-    defect: Defect,
-    start: float,
-    rays: tuple[Array, Array, Array],
-    reach: Array,
-    turn: Array,
-    ahead: Array,
-) -> tuple[Array, Array, Array]:
+class _Rays(NamedTuple):
+    """Each pixel's direction, and where it meets the wall: how far off, round and ahead."""
+
+    x: Array
+    y: Array
+    z: Array
+    reach: Array
+    turn: Array
+    ahead: Array
+
+
+@lru_cache(maxsize=1)
+def _rays(size: Size, pan: float) -> _Rays:
+    width, height = size
+    rows, columns = np.indices((height, width), np.float32)
+    # The extra hundredth keeps every ray off the axis, where it would meet no wall.
+    right = (columns + 0.51 - width / 2) / (_FOCAL_LENGTH * width)
+    y = (rows + 0.51 - height / 2) / (_FOCAL_LENGTH * width)
+    sine, cosine = math.sin(math.radians(pan)), math.cos(math.radians(pan))
+    x, z = right * cosine + sine, cosine - right * sine
+    reach = _RADIUS / np.hypot(x, y)
+    return _Rays(x, y, z, reach, np.arctan2(x, -y) / (2 * np.pi) % 1, reach * z)
+
+
+def _surface(defect: Defect, start: float, rays: _Rays) -> tuple[Array, Array, Array]:
     """How far each ray goes to the defect's surface, and where on its sprite it lands (0 to 1)."""
-    x, y, z = rays
+    x, y, z, reach, turn, ahead = rays
     if defect.label == "deposit":  # A level bed on the invert.
         hit = 0.55 * _RADIUS / y
         along = hit * z - start
-        v = np.where((along >= 0) & (along <= defect.length), along / (2 * _RADIUS) % 1, -1)
+        tiles = along / (2 * _RADIUS)
+        v = np.where((along >= 0) & (along <= defect.length), tiles - np.floor(tiles), -1)
         return hit, 0.5 + hit * x / (2 * _RADIUS), v
     if defect.label == "open_joint":
-        return reach, turn % 1, 0.5 + (ahead - start) / 0.07
+        return reach, turn, 0.5 + (ahead - start) / 0.07
     if defect.label == "rupture":
-        around = (turn - defect.clock / 12 + 0.5) % 1 - 0.5
-        return reach, 0.5 + around * 4.5, 0.5 + (ahead - start) / 0.2
+        around = turn - defect.clock / 12
+        return reach, 0.5 + (around - np.rint(around)) * 4.5, 0.5 + (ahead - start) / 0.2
     hit = start / z  # The others stand across the pipe.
     angle = (defect.clock - 6) / 12 * 2 * math.pi
     u, v = x * math.cos(angle) + y * math.sin(angle), y * math.cos(angle) - x * math.sin(angle)

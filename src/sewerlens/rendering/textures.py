@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import cv2
 import numpy as np
+
 from sewerlens.core.decoding import Array
 
 SIDE = 256

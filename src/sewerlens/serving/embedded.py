@@ -11,7 +11,7 @@ import threading
 from collections import deque
 from collections.abc import Callable
 from pathlib import Path
-from typing import Self, TextIO
+from typing import Self
 
 from sewerlens.core.errors import ServerError
 from sewerlens.serving.layout import CONFIG
@@ -31,15 +31,15 @@ class EmbeddedServer:
     Args:
         repository: An exported repository, or a function that writes one at the path it is given.
         port: The gRPC port; any free one by default.
-        log: Where to copy Triton's own log, which is otherwise not shown.
+        show_log: Whether to copy Triton's own log to standard error.
     """
 
     def __init__(
-        self, repository: Path | Callable[[Path], None], port: int = 0, log: TextIO | None = None
+        self, repository: Path | Callable[[Path], None], port: int = 0, *, show_log: bool = False
     ) -> None:
         self._repository = repository
         self._port = port
-        self._log = log
+        self._show_log = show_log
         self._last_lines: deque[str] = deque(maxlen=_LOG_LINES_KEPT)
         self._ready = False
         self._settled = threading.Event()
@@ -137,8 +137,8 @@ class EmbeddedServer:
         with self._guardian.stdout as lines:
             for line in lines:
                 self._last_lines.append(line)
-                if self._log:
-                    self._log.write(line)
+                if self._show_log:
+                    sys.stderr.write(line)
                 if _READY_LINE in line:
                     self._ready = True
                     self._settled.set()

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from sewerlens.core.decoding import Array
 from numpy.typing import NDArray
 
 from sewerlens.core.canvas import PADDING, Canvas
+from sewerlens.core.decoding import Array
 from sewerlens.datasets.dataset import Frame
 from sewerlens.datasets.loading import load_frame
 from sewerlens.training.recipe import Augmentation

@@ -1,9 +1,7 @@
 """A run's saved state: one safetensors file, so that opening it runs no code."""
 
-import json
 from pathlib import Path
 
-from pydantic import ValidationError
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 from torch import Tensor
@@ -11,6 +9,7 @@ from torch import Tensor
 from sewerlens.core.errors import BundleError
 from sewerlens.core.files import staged
 from sewerlens.core.manifest import Record
+from sewerlens.core.versioned import read_versioned
 from sewerlens.training.recipe import Recipe
 
 CHECKPOINT_FORMAT_VERSION = 1
@@ -41,10 +40,8 @@ def load_checkpoint(path: Path) -> tuple[RunState, dict[str, Tensor]]:
         raise BundleError(f"{path}: no such checkpoint")
     try:
         with safe_open(path, framework="pt") as file:
-            stored = json.loads(file.metadata()["state"])
-            if stored["format_version"] > CHECKPOINT_FORMAT_VERSION:
-                raise BundleError(f"{path}: checkpoint is of a newer format; upgrade SewerLens")
+            state = read_versioned(RunState, path, BundleError, file.metadata()["state"])
             names = file.keys()
-            return RunState.model_validate(stored), {name: file.get_tensor(name) for name in names}
-    except (SafetensorError, ValidationError, json.JSONDecodeError, KeyError, TypeError) as error:
+            return state, {name: file.get_tensor(name) for name in names}
+    except (SafetensorError, KeyError, TypeError) as error:
         raise BundleError(f"{path}: not a SewerLens checkpoint, or a damaged one") from error

@@ -1,6 +1,7 @@
 """A video stream's packets, with a mark wherever the container lost some."""
 
 from collections.abc import Iterator
+from typing import cast
 
 import av
 from av.container import InputContainer
@@ -39,6 +40,6 @@ def video_packets(
                     steady = 0 if hole else steady + 1
                 last_time, last_position, accounted = time, packet.pos, 0
             accounted += packet.size
-            yield None if packet.is_corrupt else packet
+            yield None if packet.is_corrupt else cast("av.Packet[VideoStream]", packet)
     except av.FFmpegError:
         yield None

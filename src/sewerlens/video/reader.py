@@ -95,7 +95,7 @@ class VideoReader:
                         yield TimedFrame(time, again._develop(frame))
 
     def glimpses(self, shares: Sequence[float]) -> Iterator[TimedFrame]:
-        """A frame from about each of those shares of the length, without reading what lies between."""
+        """A frame from about each of those shares of the length, without reading the rest."""
         with VideoReader(self._path) as again:
             frames = again._sound_frames(_GLIMPSE_RATE)
             for share in shares:
@@ -130,7 +130,7 @@ class VideoReader:
         return self._container.duration / av.time_base if self._container.duration else None
 
     def _seek(self, start: float, rate: float) -> Iterator[tuple[float, av.VideoFrame]]:
-        """Frames from a key frame at or before `start`. Some containers need aiming further back."""
+        """Frames from a key frame at or before `start`. Some containers seek too late."""
         for lead in (0, 2, 12, 60, start + 60):
             with contextlib.suppress(av.FFmpegError):
                 self._container.seek(round(max(0, start - lead + self._origin) * av.time_base))

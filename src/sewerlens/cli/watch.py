@@ -1,0 +1,51 @@
+"""`sewerlens watch`."""
+
+import contextlib
+import json
+from typing import Annotated
+
+import typer
+
+from sewerlens.cli import options
+from sewerlens.cli.console import say
+from sewerlens.core.extras import require
+
+_ANSWER_SECONDS = 5.0
+
+
+def watch(
+    source: Annotated[
+        str,
+        typer.Argument(help="An RTSP or HTTP address, a camera (0, /dev/video0), or a video file."),
+    ],
+    port: Annotated[
+        int, typer.Option(min=0, max=65535, help="Of the page; 0 picks a free one.")
+    ] = 8080,
+    min_score: options.MinScore = None,
+    server: options.Server = None,
+    model_names: options.ModelNames = None,
+    models: options.Models = None,
+    triton_log: options.TritonLog = False,
+) -> None:
+    """Inspect a live camera: boxes in a browser, and observations as JSON lines."""
+    require("survey", "Watching")
+    from sewerlens.detection.connect import connect_all
+    from sewerlens.survey.live.page import serve_page
+    from sewerlens.survey.live.watch import Watch
+    from sewerlens.video.live import LiveSource
+
+    camera = LiveSource(source)
+    connection = connect_all(
+        server, models or (), model_names or (), triton_log=triton_log, timeout=_ANSWER_SECONDS
+    )
+    with contextlib.suppress(KeyboardInterrupt), connection as clients:
+        live = Watch(camera, clients, min_score)
+        with serve_page(live, port) as address, camera:
+            say(f"Watching {camera.name} at {address}")
+            told = None
+            for observations in live.steps():
+                for observation in observations:
+                    print(json.dumps(observation))
+                if (status := live.status) != told:
+                    say(f"{camera.name}: {status}")
+                    told = status

@@ -1,0 +1,34 @@
+"""Reads the JSON of SewerLens's own formats, each of which carries a version."""
+
+import json
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from sewerlens.core.errors import SewerLensError
+
+Stored = TypeVar("Stored", bound=BaseModel)
+
+
+def read_versioned(
+    kind: type[Stored], path: Path, failure: type[SewerLensError], text: str | None = None
+) -> Stored:
+    """The record in the file, or in `text` from it. Any fault is raised as `failure`, by name.
+
+    The newest version that is understood is the default of `kind`'s `format_version`.
+    """
+    try:
+        stored = json.loads(path.read_bytes() if text is None else text)
+        if stored["format_version"] > kind.model_fields["format_version"].default:
+            raise failure(f"{path} is of a newer format; upgrade SewerLens")
+        return kind.model_validate(stored)
+    except OSError as error:
+        raise failure(f"{path}: {str(error.strerror).lower()}") from error
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise failure(f"{path}: {'.'.join(map(str, fault['loc']))}: {fault['msg']}") from error
+    except json.JSONDecodeError as error:
+        raise failure(f"{path} is damaged at line {error.lineno}: {error.msg}") from error
+    except (ValueError, KeyError, TypeError) as error:
+        raise failure(f"{path} is damaged, or was not written by SewerLens") from error

@@ -1,0 +1,59 @@
+"""Where a defect lies around the pipe, in hours as seen from the camera."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from sewerlens.survey.tracks import Sighting
+
+_OUTLINE = np.linspace(0, 2 * np.pi, 48, endpoint=False)
+_RING_WITHIN = 0.35
+_POINT_HOURS = 2.0
+
+
+def clock_position(sightings: Sequence[Sighting]) -> tuple[int | None, int | None]:
+    """From and to, clockwise. A small defect has no `to`, and a whole ring is 12 to 12.
+
+    Both are None if the camera never had the pipe's centre in view with the defect.
+    """
+    centred = [one for one in sightings if one.sample.centre]
+    # A box that is cut off by the picture's edge has lost its middle, and a panned view is skewed.
+    ahead = [one for one in centred if _is_ahead(one)] or centred
+    usable = [one for one in ahead if not one.is_clipped] or ahead
+    if not usable:
+        return None, None
+    middles, spans = np.array([_arc(one) for one in usable]).T
+    weights = [one.seen.score * one.breadth for one in usable]
+    middle = float(np.angle(np.average(np.exp(1j * middles), weights=weights))) * 6 / math.pi
+    span = float(np.median(spans)) * 6 / math.pi
+    if span > 9:
+        return 12, 12
+    if span < _POINT_HOURS:
+        return _hour(middle), None
+    return _hour(middle - span / 2), _hour(middle + span / 2)
+
+
+def _is_ahead(sighting: Sighting) -> bool:
+    width, height = sighting.sample.size
+    return math.dist(sighting.centre, (width / 2, height / 2)) < 0.15 * width
+
+
+def _arc(sighting: Sighting) -> tuple[float, float]:
+    """The middle and width, in radians, of the arc that the ellipse within the box covers."""
+    x1, y1, x2, y2 = sighting.seen.box
+    right, down = (x1 + x2) / 2 - sighting.centre[0], (y1 + y2) / 2 - sighting.centre[1]
+    half_width, half_height = (x2 - x1) / 2, (y2 - y1) / 2
+    middle = math.atan2(right, -down)
+    centre_within = math.hypot(right / half_width, down / half_height)
+    if centre_within < 1:
+        return middle, 2 * math.pi if centre_within < _RING_WITHIN else math.pi
+    angles = np.arctan2(
+        right + half_width * np.cos(_OUTLINE), -down - half_height * np.sin(_OUTLINE)
+    )
+    offsets = (angles - middle + math.pi) % (2 * math.pi) - math.pi
+    return middle + float(offsets.max() + offsets.min()) / 2, float(np.ptp(offsets))
+
+
+def _hour(hours: float) -> int:
+    return round(hours) % 12 or 12

@@ -1,0 +1,116 @@
+"""A survey's pictures, whether from a video or from a folder of stills."""
+
+import hashlib
+from abc import ABC, abstractmethod
+from collections import deque
+from collections.abc import Generator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+from sewerlens.core.decoding import decode
+from sewerlens.core.errors import ImageError, InputError
+from sewerlens.core.files import read_image
+from sewerlens.survey.records import Stretch
+from sewerlens.video.reader import TimedFrame, VideoReader
+
+_DIGESTED_BYTES = 1 << 20
+_DECODED_AHEAD = 4
+
+
+@dataclass(frozen=True)
+class Source:
+    """One survey: the video at `path`, or those `stills` of the folder at `path`."""
+
+    path: Path
+    stills: tuple[Path, ...] = ()
+
+    def digest(self) -> str:
+        """Tells this footage from other footage without reading it all, and survives a copy."""
+        digest = hashlib.sha256()
+        for path in self.stills or (self.path,):
+            try:
+                size = path.stat().st_size
+                with path.open("rb") as file:
+                    for start in sorted({0, size // 2, max(0, size - _DIGESTED_BYTES)}):
+                        file.seek(start)
+                        digest.update(file.read(_DIGESTED_BYTES) + str(size).encode())
+            except OSError as error:
+                if not self.stills:
+                    raise InputError(str(error.strerror).lower()) from error
+        return digest.hexdigest()[:16]
+
+
+class Footage(ABC):
+    """Read once with `frames`; after that the rest tells what was missed, and looks again."""
+
+    @abstractmethod
+    def frames(self, rate: float) -> Generator[TimedFrame, None, None]:
+        """The frames to inspect, in order."""
+
+    @abstractmethod
+    def unread(self) -> list[Stretch]:
+        """What could not be read."""
+
+    @abstractmethod
+    def fault(self) -> str | None:
+        """One line on what could not be read."""
+
+
+class VideoFootage(Footage):
+    """A video, decoded a little ahead on a thread of its own."""
+
+    def __init__(self, reader: VideoReader) -> None:
+        self.reader = reader
+
+    def frames(self, rate: float) -> Generator[TimedFrame, None, None]:
+        frames = self.reader.frames(rate)
+        with ThreadPoolExecutor(1) as decoder:
+            ahead = deque(decoder.submit(next, frames, None) for _ in range(_DECODED_AHEAD))
+            while frame := ahead.popleft().result():
+                ahead.append(decoder.submit(next, frames, None))
+                yield frame
+
+    def unread(self) -> list[Stretch]:
+        return [
+            Stretch(reason="damaged or missing", start_time=round(start, 3), end_time=round(end, 3))
+            for start, end in self.reader.gaps
+        ]
+
+    def fault(self) -> str | None:
+        error = self.reader.fault()
+        return str(error) if error else None
+
+
+class StillsFootage(Footage):
+    """Stills in natural order. Each one's position stands in for its time."""
+
+    def __init__(self, paths: Sequence[Path]) -> None:
+        self.paths = paths
+        self._unread: list[Stretch] = []
+
+    def frames(self, rate: float) -> Generator[TimedFrame, None, None]:
+        for position in range(len(self.paths)):
+            try:
+                yield self.frame(position)
+            except ImageError as error:
+                self._unread.append(Stretch(reason=str(error), image=self.name(position)))
+
+    def frame(self, position: float) -> TimedFrame:
+        """One still."""
+        return TimedFrame(position, decode(read_image(self.paths[round(position)])).pixels)
+
+    def name(self, position: float) -> str:
+        """A still's file name."""
+        return as_text(self.paths[round(position)].name)
+
+    def unread(self) -> list[Stretch]:
+        return self._unread
+
+    def fault(self) -> str | None:
+        return "; ".join(f"{one.image}: {one.reason}" for one in self._unread) or None
+
+
+def as_text(path: Path | str) -> str:
+    """A path as valid Unicode, even if its name is in some older encoding."""
+    return str(path).encode(errors="surrogateescape").decode(errors="replace")

@@ -1,0 +1,154 @@
+"""Inspects one survey, from its footage to a finished report."""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from pathlib import Path
+
+from sewerlens.survey.coverage import measure_coverage
+from sewerlens.survey.detectors import Detectors
+from sewerlens.survey.distance.log import read_log
+from sewerlens.survey.distance.odometer import Odometer
+from sewerlens.survey.filmstrip import Filmstrip
+from sewerlens.survey.footage import Footage, Source, StillsFootage, VideoFootage, as_text
+from sewerlens.survey.gauges import choose_gauge
+from sewerlens.survey.linker import Linker
+from sewerlens.survey.media import save_annotated, save_clips, save_picture
+from sewerlens.survey.observe import best_sighting, observe, picture_key, rounded
+from sewerlens.survey.records import Observation, Picture, Survey, clip_file, picture_file
+from sewerlens.survey.report.folder import ANNOTATED_VIDEO, DISTANCES, drafting, write_report
+from sewerlens.survey.report.spreadsheet import write_csv
+from sewerlens.survey.samples import Sample
+from sewerlens.survey.scan import scan
+from sewerlens.survey.settings import Settings
+from sewerlens.survey.tracks import Track
+from sewerlens.video.reader import VideoReader
+
+
+def report_id(source_digest: str, detectors: Detectors, settings: Settings) -> str:
+    """Equal for two runs only if they would give the same report."""
+    log = read_log(settings.distance_log) if settings.distance_log else None
+    models = [(model.model_id, model.precision, model.min_score) for model in detectors.models]
+    shaping = replace(settings, distance_log=None, min_score=None, fps=float(settings.fps))
+    return hashlib.sha256(repr((source_digest, models, shaping, log)).encode()).hexdigest()[:16]
+
+
+def inspect_survey(
+    source: Source,
+    out: Path,
+    detectors: Detectors,
+    settings: Settings,
+    on_progress: Callable[[float], None] = lambda share: None,
+) -> Survey:
+    """Write the report into `out`, replacing an earlier one only once the new one is whole."""
+    digest = source.digest()
+    with ExitStack() as stack:
+        footage: Footage
+        if source.stills:
+            footage, length = StillsFootage(source.stills), float(len(source.stills))
+        else:
+            footage = VideoFootage(stack.enter_context(VideoReader(source.path)))
+            length = footage.reader.duration or 0
+        gauge = choose_gauge(footage, settings)
+        draft = stack.enter_context(drafting(out, digest))
+        (draft / picture_file("")).parent.mkdir(parents=True)
+
+        filmstrip = Filmstrip(draft)
+        frames = stack.enter_context(closing(footage.frames(settings.fps)))
+        scanned = scan(
+            frames,
+            detectors,
+            gauge,
+            filmstrip,
+            lambda time: on_progress(time / length if length else 0),
+            stills=bool(source.stills),
+        )
+        odometer = gauge.odometer()
+        tracks = _link(scanned.samples, odometer, stills=bool(source.stills))
+        shown = [*filmstrip.samples, *(best_sighting(track).sample for track in tracks)]
+        pictures = _pictures(shown, footage, odometer)
+        observations = [
+            _with_other_boxes(observe(track, odometer, detectors.models, digest), track, pictures)
+            for track in tracks
+        ]
+        observations = _add_media(observations, tracks, footage, settings, draft)
+        survey = Survey(
+            report_id=report_id(digest, detectors, settings),
+            source=as_text(source.path),
+            source_digest=digest,
+            pipe=settings.pipe,
+            models=detectors.models,
+            frames_per_second=None if source.stills else settings.fps,
+            coverage=measure_coverage(footage, scanned, gauge, odometer, settings.fps),
+            observations=tuple(observations),
+            pictures=pictures,
+        )
+        rows = ((*_moment(footage, at), gauge.row(odometer, at)) for at in gauge.rows)
+        write_csv(
+            draft / DISTANCES,
+            ("time", "distance", "unit", "image"),
+            ((time, distance, odometer.unit, image) for time, image, distance in rows),
+        )
+        return write_report(survey, draft)
+
+
+def _link(samples: Sequence[Sample], odometer: Odometer, *, stills: bool) -> list[Track]:
+    # With a single frame there is no telling a flicker, and hiding its defects would be worse.
+    linker = Linker(stills=stills or len(samples) == 1)
+    for sample in samples:
+        sample.travel = odometer.travel_at(sample.time)
+        linker.add(sample)
+    return linker.tracks
+
+
+def _moment(footage: Footage, time: float) -> tuple[float | None, str | None]:
+    """A frame's time in a video, or its name as a still."""
+    if isinstance(footage, StillsFootage):
+        return None, footage.name(time)
+    return round(time, 3), None
+
+
+def _pictures(samples: list[Sample], footage: Footage, odometer: Odometer) -> dict[str, Picture]:
+    pictures = {}
+    for sample in sorted(samples, key=lambda sample: sample.time):
+        time, image = _moment(footage, sample.time)
+        distance = odometer.distance_at(sample.time)
+        pictures[picture_key(sample.time)] = Picture(
+            time=time, image=image, distance=distance, size=sample.size
+        )
+    return pictures
+
+
+def _with_other_boxes(
+    observation: Observation, track: Track, pictures: dict[str, Picture]
+) -> Observation:
+    boxes = {picture_key(one.sample.time): rounded(one.seen.box) for one in track.sightings}
+    others = {
+        key: box for key, box in boxes.items() if key in pictures and key != observation.frame
+    }
+    return observation.model_copy(update={"other_boxes": others})
+
+
+def _add_media(
+    observations: list[Observation],
+    tracks: list[Track],
+    footage: Footage,
+    settings: Settings,
+    draft: Path,
+) -> list[Observation]:
+    if isinstance(footage, StillsFootage):
+        for track in tracks:
+            save_picture(footage.frame(best_sighting(track).sample.time), draft)
+        return [
+            one.model_copy(update={"start_time": None, "end_time": None}) for one in observations
+        ]
+    assert isinstance(footage, VideoFootage)
+    names = [clip_file(one.id) for one in observations]
+    clips = {draft / name: track for name, track in zip(names, tracks, strict=True)}
+    save_clips(footage.reader, clips, settings.fps, draft)
+    if settings.annotated_video and footage.reader.end_time:
+        save_annotated(footage.reader, tracks, settings.fps, draft / ANNOTATED_VIDEO)
+    return [
+        one.model_copy(update={"clip": name}) for one, name in zip(observations, names, strict=True)
+    ]

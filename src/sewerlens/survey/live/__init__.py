@@ -1,0 +1,1 @@
+"""A live camera, watched as it moves."""

@@ -1,0 +1,89 @@
+"""A track, summed up as an inspector would log it."""
+
+import hashlib
+import math
+
+import numpy as np
+
+from sewerlens.survey.clock import clock_position
+from sewerlens.survey.distance.odometer import Odometer
+from sewerlens.survey.records import Box, ModelUsed, Observation, codes_of
+from sewerlens.survey.tracks import Sighting, Track
+
+# A point defect stays near its full size for less travel than this; a continuous one, for more.
+_CONTINUOUS_METRES = 0.6
+_FULL_SIZE_SHARE = 0.75
+# The camera looks forwards, so it draws level with a defect a little after it last shows it.
+_SHORTEST_LEAD_METRES = 0.1
+_LONGEST_LEAD_METRES = 0.5
+_WELL_SEEN_BREADTH = 0.3
+
+
+def picture_key(time: float) -> str:
+    """Names the frame at that time."""
+    return f"{round(time * 1000):09}"
+
+
+def best_sighting(track: Track) -> Sighting:
+    """The one to show: confident, whole and large enough to judge."""
+
+    def merit(one: Sighting) -> tuple[bool, bool, float]:
+        size = math.sqrt(min(1, one.breadth / _WELL_SEEN_BREADTH))
+        clarity = one.seen.score * size * (0.8 if one.is_clipped else 1)
+        return one.seen.label == track.label, one.seen.strong, clarity
+
+    return max(track.sightings, key=merit)
+
+
+def observe(
+    track: Track, odometer: Odometer, models: tuple[ModelUsed, ...], salt: str
+) -> Observation:
+    """The observation. Its id depends only on `salt`, the footage, and on the track."""
+    best, first = best_sighting(track), track.sightings[0]
+    distance, end_distance = _place(track, odometer)
+    clock_from, clock_to = clock_position(track.sightings)
+    identity = f"{salt} {track.label} {picture_key(first.sample.time)} {rounded(first.seen.box, 0)}"
+    return Observation(
+        id=hashlib.sha256(identity.encode()).hexdigest()[:10],
+        label=track.label,
+        score=round(max(one.seen.score for one in track.sightings), 3),
+        model_id=best.seen.model_id,
+        start_time=round(first.sample.time, 3),
+        end_time=round(track.sightings[-1].sample.time, 3),
+        distance=distance,
+        end_distance=end_distance,
+        unit=odometer.unit,
+        clock_from=clock_from,
+        clock_to=clock_to,
+        box=rounded(best.seen.box),
+        frame=picture_key(best.sample.time),
+        **codes_of(track.label, models),  # type: ignore[arg-type]
+    )
+
+
+def rounded(box: Box, digits: int = 1) -> Box:
+    """A box without false precision."""
+    x1, y1, x2, y2 = (round(corner, digits) for corner in box)
+    return x1, y1, x2, y2
+
+
+def _place(track: Track, odometer: Odometer) -> tuple[float | None, float | None]:
+    """The counter where the camera is closest to the defect, and at its far end if it is long."""
+    located = [(one.sample.travel, one) for one in track.sightings if one.sample.travel is not None]
+    if not located:
+        return None, None
+    # By place, so that a long pause counts once.
+    full_size = np.percentile(list({round(at, 1): one.breadth for at, one in located}.values()), 80)
+    close = [pair for pair in located if pair[1].breadth >= _FULL_SIZE_SHARE * full_size]
+    (start, first), (end, last) = (pick(close, key=lambda pair: pair[0]) for pick in (min, max))
+    if end - start >= _CONTINUOUS_METRES:
+        return (
+            odometer.distance_near(first.sample.time, start + _SHORTEST_LEAD_METRES),
+            odometer.distance_near(last.sample.time, end + _SHORTEST_LEAD_METRES),
+        )
+    farthest, last = max(located, key=lambda pair: (round(pair[0], 1), pair[1].sample.time))
+    lead = 0 if track.abreast is None else track.abreast - farthest
+    # Facing the wall, the camera is already level with what it sees.
+    shortest = _SHORTEST_LEAD_METRES if last.sample.centre else 0
+    lead = min(max(lead, shortest), _LONGEST_LEAD_METRES)
+    return odometer.distance_near(last.sample.time, farthest + lead), None

@@ -1,0 +1,1 @@
+"""The pages and tables that people are given."""

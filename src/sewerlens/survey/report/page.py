@@ -1,0 +1,60 @@
+"""`report.html`: one file, with its pictures and clips inside."""
+
+import base64
+from collections.abc import Iterator
+from pathlib import Path, PureWindowsPath
+
+from sewerlens.client.payload import encode_pixels
+from sewerlens.core.canvas import Canvas
+from sewerlens.core.catalogue import CATALOGUE
+from sewerlens.detection.drawing import colour_of
+from sewerlens.survey.records import Survey, clip_file, codes_of, picture_file
+from sewerlens.survey.report.rendering import render_to
+
+_SNAPSHOT = (768, 78)
+_FILMSTRIP = (384, 60)
+
+
+def title_of(survey: Survey) -> str:
+    """The pipe's id, or else the footage's name."""
+    return survey.pipe.id or PureWindowsPath(survey.source).name or survey.source
+
+
+def write_page(survey: Survey, folder: Path, path: Path) -> None:
+    """Write the page from the frames and clips below `folder`."""
+    looked_for = list(dict.fromkeys(label for model in survey.models for label in model.classes))
+    offered = [*looked_for, *(one.label for one in CATALOGUE)]
+    offered += [one.label for one in survey.observations]
+    render_to(
+        path,
+        "report.html",
+        survey=survey,
+        title=title_of(survey),
+        looked_for=looked_for,
+        data=survey.model_dump(mode="json"),
+        kinds={
+            label: {"colour": colour_of(label), **codes_of(label, survey.models)}
+            for label in offered
+        },
+        media=_media(survey, folder),
+    )
+
+
+def _media(survey: Survey, folder: Path) -> Iterator[tuple[str, str]]:
+    """Each picture's and clip's element id and data URL, made one at a time."""
+    featured = {one.frame for one in survey.observations}
+    for key, picture in survey.pictures.items():
+        side, quality = _SNAPSHOT if key in featured else _FILMSTRIP
+        side = min(side, max(picture.size))
+        pixels = Canvas(side, side).decode((folder / picture_file(key)).read_bytes()).pixels
+        yield f"picture-{key}", _data_url("image/jpeg", encode_pixels(pixels, quality))
+    for one in survey.observations:
+        if one.clip:
+            yield (
+                f"clip-{one.id}",
+                _data_url("video/mp4", (folder / clip_file(one.id)).read_bytes()),
+            )
+
+
+def _data_url(kind: str, data: bytes) -> str:
+    return f"data:{kind};base64,{base64.b64encode(data).decode()}"

@@ -1,0 +1,111 @@
+"""One defect's sightings, and what they tell of where it lies."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from sewerlens.core.catalogue import meaning_of
+from sewerlens.survey.samples import Point, Sample, Seen
+
+_STATION_METRES = 0.05
+_EDGE_SHARE = 0.015
+# A defect that is seen over a longer stretch than this is not one point coming nearer.
+_LONGEST_APPROACH_STATIONS = 60
+_MIN_GROWTH = 1.25
+_MIN_FIT = 0.85
+
+
+class Sighting(NamedTuple):
+    """A detection in its frame."""
+
+    sample: Sample
+    seen: Seen
+
+    @property
+    def centre(self) -> Point:
+        """The pipe's centre, or else the picture's."""
+        width, height = self.sample.size
+        return self.sample.centre or (width / 2, height / 2)
+
+    @property
+    def is_clipped(self) -> bool:
+        """Whether the box runs out of the picture."""
+        (x1, y1, x2, y2), (width, height) = self.seen.box, self.sample.size
+        return min(x1 / width, y1 / height, 1 - x2 / width, 1 - y2 / height) < _EDGE_SHARE
+
+    @property
+    def reach(self) -> float:
+        """From the centre to the box's farthest corner, which grows as 1 / distance ahead."""
+        (x1, y1, x2, y2), (x, y) = self.seen.box, self.centre
+        return math.hypot(max(x - x1, x2 - x), max(y - y1, y2 - y))
+
+    @property
+    def breadth(self) -> float:
+        """The box's longer side, as a share of the picture's width."""
+        x1, y1, x2, y2 = self.seen.box
+        return max(x2 - x1, y2 - y1) / self.sample.size[0]
+
+
+@dataclass(eq=False)
+class Track:
+    """Sightings in order of time.
+
+    Attributes:
+        abreast: The travel at which the camera draws level with the defect, if its growth tells.
+        looked_at: The linker's clock when it was last seen.
+        confirmed: Whether it has been seen often enough not to be a flicker.
+    """
+
+    sightings: list[Sighting] = field(default_factory=list)
+    abreast: float | None = None
+    looked_at: float = 0.0
+    confirmed: bool = False
+    strong_count: int = 0
+    _votes: Counter[str] = field(default_factory=Counter)
+    _stations: dict[int, list[Sighting]] = field(default_factory=dict)
+    _approach: dict[int, tuple[float, float]] = field(default_factory=dict)
+
+    @property
+    def label(self) -> str:
+        """The label with the most score over all sightings."""
+        return self._votes.most_common(1)[0][0]
+
+    def is_of_kind(self, label: str) -> bool:
+        """Whether it has been seen as that, under any model's name for it."""
+        return any(meaning_of(label) == meaning_of(known) for known in self._votes)
+
+    def add(self, sighting: Sighting) -> None:
+        """Extend the track."""
+        self.sightings.append(sighting)
+        self.strong_count += sighting.seen.strong
+        self._votes[sighting.seen.label] += sighting.seen.score  # type: ignore[assignment]
+        travel = sighting.sample.travel
+        if travel is None:
+            return
+        station = round(travel / _STATION_METRES)
+        self._stations.setdefault(station, [])[1:] = [sighting]
+        if sighting.sample.centre and not sighting.is_clipped:
+            self._approach.setdefault(station, (travel, 1 / sighting.reach))
+        self.abreast = self._fit_abreast()
+
+    def seen_near(self, travel: float, within: float) -> list[Sighting]:
+        """The first and latest sightings from the nearest place; a pan may lie between them."""
+        station = round(travel / _STATION_METRES)
+        for step in range(round(within / _STATION_METRES) + 1):
+            if found := self._stations.get(station - step) or self._stations.get(station + step):
+                return found
+        return []
+
+    def _fit_abreast(self) -> float | None:
+        if not 3 <= len(self._approach) <= _LONGEST_APPROACH_STATIONS:
+            return None
+        travels, smallness = np.array(list(self._approach.values())).T
+        if smallness.max() < _MIN_GROWTH * smallness.min():
+            return None
+        if np.corrcoef(travels, smallness)[0, 1] > -_MIN_FIT:
+            return None
+        slope, intercept = np.polyfit(travels, smallness, 1)
+        return float(-intercept / slope)

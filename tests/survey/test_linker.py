@@ -1,0 +1,112 @@
+from functools import cache
+
+import numpy as np
+import pytest
+
+from sewerlens.rendering.pipe import Pipe
+from sewerlens.survey.distance.odometer import Odometer
+from sewerlens.survey.linker import Linker
+from sewerlens.survey.observe import observe
+from sewerlens.survey.samples import Sample, Seen
+from sewerlens.survey.scene import find_centre, has_moved
+from sewerlens.video.picture import thumbnail
+from support.surveys import SIZE, TRIPS, mismatches
+
+BOX = (100, 100, 200, 180)
+
+
+@cache
+def rendered(trip):
+    frames, before = [], None
+    for time, distance, view in TRIPS[trip].frames():
+        small = thumbnail(view.pixels)
+        moved = before is None or has_moved(before, small)
+        frames.append((time, distance, view.truth, find_centre(small, SIZE), moved))
+        before = small
+    return frames
+
+
+def observed(trip, seed, counter=True, false_share=0.0):
+    """From true boxes, with each side off by 4% of the box, and 15% of them dropped."""
+    rng = np.random.default_rng(seed)
+    readings = [(time, round(distance, 1)) for time, distance, *_ in rendered(trip)[::2]]
+    odometer, linker = Odometer(readings if counter else (), "m"), Linker()
+    for time, _, truth, centre, moved in rendered(trip):
+        seen = []
+        for defect, box in truth.items():
+            sides = np.tile(np.subtract(box[2:], box[:2]), 2)
+            noisy = (box + rng.normal(0, 0.04, 4) * sides).clip(0, SIZE * 2)
+            if rng.random() > 0.15:
+                seen.append(Seen(defect.label, rng.uniform(0.4, 0.9), tuple(noisy)))
+        if rng.random() < false_share:
+            corner = rng.uniform(0, 220, 2)
+            label = rng.choice(["roots", "rupture", "obstacle", "deposit", "deformation"])
+            seen.append(Seen(str(label), 0.5, (*corner, *corner + rng.uniform(20, 65, 2))))
+        linker.add(Sample(time, SIZE, seen, centre, moved, travel=odometer.travel_at(time)))
+    return [observe(track, odometer, (), "") for track in linker.tracks]
+
+
+@pytest.mark.parametrize(("false_share", "most_imperfect"), [(0, 1), (0.1, 3)])
+@pytest.mark.parametrize("trip", TRIPS)
+def test_each_defect_is_observed_once_in_its_place(trip, false_share, most_imperfect):
+    """Chance can drop a defect's last views, or put two false boxes in a row in one place."""
+    runs = (observed(trip, seed, false_share=false_share) for seed in range(50))
+    faults = [fault for run in runs if (fault := mismatches(run, TRIPS[trip].defects))]
+    print(f"{trip}, false boxes in {false_share:.0%} of frames: {50 - len(faults)} of 50 perfect")
+    assert len(faults) <= most_imperfect, faults
+
+
+@pytest.mark.parametrize("trip", ["pauses", "panning, and a long deposit"])
+def test_without_a_counter_pauses_and_pans_still_give_one_each(trip):
+    for seed in range(10):
+        found = observed(trip, seed, counter=False)
+        assert [one.label for one in found] == [defect.label for defect in TRIPS[trip].defects]
+        assert {one.distance for one in found} == {None}
+
+
+def linked(frames, step=0.5, centre=(192, 144), **options):
+    linker = Linker(**options)
+    for index, seen in enumerate(frames):
+        linker.add(Sample(index * step, SIZE, seen, centre))
+    return [observe(track, Odometer(), (), "") for track in linker.tracks]
+
+
+ROOTS, WEAK = Seen("roots", 0.6, BOX), Seen("roots", 0.2, BOX, strong=False)
+
+
+@pytest.mark.parametrize(
+    ("frames", "step", "labels"),
+    [
+        ([[], [ROOTS], []], 0.5, []),
+        ([[ROOTS]] * 3, 0.04, []),
+        ([*[[]] * 9, [ROOTS]] * 9, 0.04, []),
+        ([[ROOTS]] * 15, 0.04, ["roots"]),
+        ([[WEAK]] * 9, 0.5, []),
+        ([[ROOTS]] * 2, 0.5, ["roots"]),
+        ([[ROOTS], *[[WEAK]] * 20, [ROOTS]], 0.5, ["roots"]),
+        ([*[[ROOTS]] * 2, *[[]] * 20, *[[ROOTS]] * 2], 0.5, ["roots", "roots"]),
+        ([[ROOTS], [ROOTS._replace(label="obstacle")], [ROOTS]], 0.5, ["roots"]),
+        ([[ROOTS, Seen("Tree roots", 0.5, BOX, model_id="b")]] * 2, 0.5, ["roots"]),
+        ([[ROOTS, Seen("grease", 0.5, BOX, model_id="b")]] * 2, 0.5, ["roots", "grease"]),
+    ],
+)
+def test_what_makes_an_observation(frames, step, labels):
+    assert [one.label for one in linked(frames, step)] == labels
+
+
+def test_one_still_is_enough():
+    assert len(linked([[ROOTS]], stills=True)) == 1
+
+
+def test_the_clock_is_about_the_pipes_centre_and_null_facing_the_wall():
+    small = [[Seen("roots", 0.6, (140, 130, 160, 150))]] * 2
+    hours = [linked(small, centre=centre)[0].clock_from for centre in ((230, 140), (150, 60), None)]
+    assert hours == [9, 6, None]
+
+
+def test_the_centre_is_found_only_when_it_is_in_view():
+    views = (Pipe([], SIZE).view(0, pan).pixels for pan in (0, 14, 60, 90))
+    ahead, turned, *at_the_wall = (find_centre(thumbnail(one), SIZE) for one in views)
+    assert ahead == pytest.approx((192, 144), abs=8)
+    assert turned == pytest.approx((149, 144), abs=8)
+    assert at_the_wall == [None, None]
