@@ -10,14 +10,22 @@ import argparse
 from dataclasses import replace
 from pathlib import Path
 
-from sewerlens.cli.train import read_dataset, train_with_progress
+from safetensors.torch import load_file, save_file
+
+from sewerlens.cli.console import say
+from sewerlens.cli.train import read_dataset, train_with_progress, training_progress
 from sewerlens.core.bundle import Bundle
 from sewerlens.core.contract import DEFAULT_MODEL_NAME
+from sewerlens.core.files import staged
 from sewerlens.core.manifest import Architecture, Provenance
 from sewerlens.datasets.dataset import Dataset
 from sewerlens.export.repository import export_repository
 from sewerlens.rendering.stills import render_stills
+from sewerlens.training.checkpoint import load_checkpoint, save_checkpoint
+from sewerlens.training.loop import StepReport
 from sewerlens.training.recipe import Recipe
+from sewerlens.training.run import run_training
+from sewerlens.training.train import pack_checkpoint
 
 PROVENANCE = Provenance(
     licence="CC-BY-NC-SA-4.0",
@@ -40,16 +48,46 @@ MAIN = Recipe(
     freeze_stride=4,
     provenance=PROVENANCE,
 )
-# The short stage: whole frames at full size, with a few rendered ones so that the demo works.
-FINISH = MAIN.model_copy(update={"epochs": 4, "finish": 1.0, "learning_rate": 3e-4, "seed": 1})
+# By its end the network knows these few frames by heart. Blending in its earlier self undoes that.
+EARLY_EPOCH, EARLY_SHARE = 15.5, 0.4
+
+# The short stage: at full size, with a few rendered frames so that the demo works.
+FINISH = MAIN.model_copy(
+    update={
+        "epochs": 3,
+        "learning_rate": 2e-4,
+        "finish": 0.34,
+        "canvas_steps": (0,),
+        "iou_threshold": 0.5,
+        "seed": 1,
+    }
+)
 RENDERED_FRAMES = 120
 # Sound pipe is most of a survey but 2% of the dataset, so its frames are shown more often.
 SOUND_REPEATS = 2
 
 
-def stage(dataset: Dataset, recipe: Recipe, out: Path, parent: Bundle | None = None) -> Bundle:
-    """Train one stage, unless an earlier run finished it."""
-    return Bundle.open(out) if out.exists() else train_with_progress(dataset, recipe, out, parent)
+def train_main(dataset: Dataset, folder: Path) -> Bundle:
+    """The long stage, packed as the blend of its early and final weights."""
+    early, final, blend = (folder / f"{name}.safetensors" for name in ("early", "final", "blend"))
+    with training_progress() as show:
+
+        def on_step(step: StepReport) -> None:
+            show(step)
+            if step.epochs >= EARLY_EPOCH and not early.exists():
+                with staged(early) as draft:
+                    weights = step.average.state_dict()
+                    save_file(
+                        {name: one.cpu().contiguous() for name, one in weights.items()}, draft
+                    )
+
+        run_training(dataset, MAIN, final, on_step=on_step)
+    state, tensors = load_checkpoint(final)
+    for name, weights in load_file(early).items():
+        if weights.is_floating_point():
+            tensors[f"average.{name}"].lerp_(weights, EARLY_SHARE)
+    save_checkpoint(blend, state, tensors)
+    return pack_checkpoint(blend, dataset, folder / "main", say)
 
 
 def main() -> None:
@@ -62,12 +100,12 @@ def main() -> None:
     folder = arguments.folder
 
     real = read_dataset(arguments.dataset)
-    first = stage(real, MAIN, folder / "main")
+    first = Bundle.open(folder / "main") if (folder / "main").exists() else train_main(real, folder)
     rendered = render_stills(folder / "rendered", arguments.rendered, real.classes, seed=1)
     sound = [frame for frame in real.split("train") if not len(frame.class_ids)]
     frames = real.split("train") + sound * SOUND_REPEATS + rendered
     mixed = replace(real, splits=real.splits | {"train": frames})
-    starter = stage(mixed, FINISH, folder / "bundle", first)
+    starter = train_with_progress(mixed, FINISH, folder / "bundle", first)
     export_repository({DEFAULT_MODEL_NAME: starter}, folder / "repository")
 
 

@@ -17,7 +17,7 @@ def test_a_days_work(server, short_video, page, tmp_path):
         "file,pipe id,upstream,downstream\nb #1,=P2,M1,M2\na.mp4,P1,,\n"
     )
     call = ["inspect", "day", "--out", "day/out", "--surveys", "sheet.csv", "--server", server]
-    first = sewerlens(*call, cwd=tmp_path, without=["torch", "openvino"])
+    first = sewerlens(*call, cwd=tmp_path, without=["torch", "onnx", "onnxruntime"])
     out = tmp_path / "day/out"
     assert first.returncode == 1
     assert first.stderr.splitlines() == [

@@ -86,7 +86,7 @@ def test_a_slow_reader_gets_the_newest_frame_and_no_backlog(tmp_path):
 
 
 def test_a_file_is_played_once(server, tmp_path):
-    video = write_video(tmp_path / "a.mp4", [view("roots").pixels] * 40, rate=10)
+    video = write_video(tmp_path / "a.mp4", [view().pixels] * 40, rate=10)
     done = sewerlens("watch", video, "--port=0", "--server", server)
-    assert ([one["label"] for one in json_lines(done.stdout)], done.returncode) == (["roots"], 0)
+    assert ([one["label"] for one in json_lines(done.stdout)], done.returncode) == (["obstacle"], 0)
     assert sewerlens("watch", "nothing.mp4").returncode == 2

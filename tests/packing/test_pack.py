@@ -45,6 +45,12 @@ def test_each_derived_graph_agrees_with_pytorch(bundle):
         assert disagreement(expected, actual, precision) is None
 
 
+def test_every_convolution_of_the_starter_is_in_int8():
+    nodes = derive(Bundle.open().folder, "int8").graph.node
+    restored = {node.output[0] for node in nodes if node.op_type == "DequantizeLinear"}
+    assert {node.input[1] in restored for node in nodes if node.op_type == "Conv"} == {True}
+
+
 def test_a_bundle_holds_no_path_of_the_machine_that_packed_it(bundle):
     for file in bundle.folder.iterdir():
         assert bytes(ROOT) not in file.read_bytes()

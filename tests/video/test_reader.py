@@ -150,17 +150,21 @@ def test_written_video_keeps_its_times(tmp_path):
 
 
 @pytest.mark.parametrize(("codec", "suffix"), [*KINDS, ("libx264", "h264"), ("joined", "mpg")])
-def test_excerpts_hold_the_very_frames_of_the_first_pass(tmp_path, codec, suffix):
+def test_glimpses_come_from_all_over_the_video(tmp_path, codec, suffix):
     path = tmp_path / f"a.{suffix}"
     write_video(path, numbered(100) * 4, "mpeg2video" if codec == "joined" else codec)
     if codec == "joined":
         path.write_bytes(path.read_bytes() * 2)
     with VideoReader(path) as video:
-        assert len(list(video.glimpses([0.5, 0.1, 0.9]))) == 3
-        first = list(video.frames(2))
-        wanted = [first[index] for index in (0, 13, 14, -4)]
-        again = list(video.excerpts([(one.time - 0.5, one.time + 0.5) for one in wanted], 10))
-    assert len(again) < 45
-    for one in wanted:
-        [twin] = [frame for frame in again if abs(frame.time - one.time) < 1e-3]
-        assert np.array_equal(twin.pixels, one.pixels)
+        times = [frame.time for frame in video.glimpses([0.5, 0.1, 0.9])]
+    assert times == pytest.approx([3, 6, 9] if suffix == "h264" else [8, 1.6, 14.4], abs=0.5)
+
+
+def test_previews_are_small_and_only_near_sampled_frames(tmp_path):
+    path = write_video(tmp_path / "a.mp4", [view().pixels] * 110, rate=10)
+    with VideoReader(path) as video:
+        first, second = video.frames(0.1, previews=True)
+    times = [one.time for one in second.previews]
+    assert (first.previews[0].pixels.shape, times[-1]) == ((360, 480, 3), second.time)
+    assert len(times) > 10
+    assert all(time <= 2 or time >= 8 for time in times)

@@ -1,6 +1,8 @@
 """`sewerlens train` and `sewerlens pack`."""
 
 import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -96,12 +98,9 @@ def read_dataset(location: Path) -> "Dataset":
     return dataset
 
 
-def train_with_progress(
-    dataset: "Dataset", recipe: "Recipe", out: Path, parent: "Bundle | None" = None
-) -> "Bundle":
-    """Train and pack with a progress bar, a line for each validation, and a closing table."""
-    from sewerlens.training import train as job
-
+@contextmanager
+def training_progress() -> Iterator[Callable[["StepReport"], None]]:
+    """Gives an `on_step` that moves a progress bar, and prints a line for each validation."""
     with progress_bar("Training", 1) as show:
 
         def on_step(step: "StepReport") -> None:
@@ -110,6 +109,16 @@ def train_with_progress(
             if step.accuracy:
                 say(f"{step.progress:4.0%} {note}, val mAP50 {step.accuracy.map50:.3f}")
 
+        yield on_step
+
+
+def train_with_progress(
+    dataset: "Dataset", recipe: "Recipe", out: Path, parent: "Bundle | None" = None
+) -> "Bundle":
+    """Train and pack, with a progress bar and a closing table."""
+    from sewerlens.training import train as job
+
+    with training_progress() as on_step:
         bundle = job.train(dataset, recipe, out, parent, on_step, say)
     _describe(bundle)
     return bundle

@@ -5,10 +5,10 @@ from importlib.util import find_spec
 from sewerlens.core.errors import MissingExtraError
 
 _MODULES = {
-    "survey": ("av", "charset_normalizer", "cv2", "jinja2", "onnxruntime", "rapidocr", "yaml"),
+    "survey": ("av", "charset_normalizer", "cv2", "jinja2", "openvino", "rapidocr", "yaml"),
     "evaluate": ("faster_coco_eval", "yaml"),
     "server": ("cv2", "loky", "onnx", "openvino", "safetensors"),
-    "train": ("torch", "torchvision", "timm", "nncf", "onnxscript", "openvino"),
+    "train": ("torch", "torchvision", "timm", "nncf", "onnxruntime", "onnxscript", "openvino"),
 }
 
 

@@ -13,6 +13,8 @@ from sewerlens.export.graph import Constants, replace_nodes
 # Seven bits: without VNNI, a CPU adds pairs of products in 16 bits, and full-range weights
 # saturate there. This way the measured accuracy holds on every CPU.
 _WEIGHT_LIMIT = 63
+# These only pick or move values, so calibration rounds before them and not again after.
+_KEEP_VALUES = ("Concat", "MaxPool", "Resize", "Slice")
 
 
 class Quantizer(Record):
@@ -39,12 +41,18 @@ def quantize(graph: onnx.GraphProto, constants: Constants, calibration: Calibrat
         for reader in quantizer.readers:
             by_reader[reader].append((f"activation{index}", quantizer))
     nodes = []
+    rounded: set[str] = set()
     for node in graph.node:
         for name, quantizer in by_reader[node.name]:
             if f"{name}.scale" not in constants:
                 nodes += _round_activation(name, quantizer, constants)
             node.input[:] = [name if one == quantizer.tensor else one for one in node.input]
-        if node.op_type == "Conv" and by_reader[node.name]:
+            rounded.add(name)
+        if node.op_type in _KEEP_VALUES:
+            sources = node.input if node.op_type == "Concat" else node.input[:1]
+            if rounded.issuperset(sources):
+                rounded.add(node.output[0])
+        if node.op_type == "Conv" and node.input[0] in rounded:
             nodes.append(_round_weights(node, constants))
         nodes.append(node)
     replace_nodes(graph, nodes)
@@ -67,7 +75,11 @@ def _round_weights(conv: onnx.NodeProto, constants: Constants) -> onnx.NodeProto
     steps = np.maximum(np.abs(weights).max(axis=(1, 2, 3)) / _WEIGHT_LIMIT, np.float32(1e-8))
     name = f"{conv.name}.int8"
     parts = [f"{name}.rounded", f"{name}.scale", f"{name}.zero"]
-    constants[parts[0]] = np.rint(weights / steps[:, None, None, None]).astype(np.int8)
+    # Each weight's rounding error is carried on to the next. Neighbouring inputs are alike, so the
+    # errors then cancel; plain rounding to seven bits puts scores three times as far from FP32's.
+    totals = np.rint((weights.reshape(len(steps), -1) / steps[:, None]).cumsum(axis=1))
+    totals[:, 1:] -= totals[:, :-1].copy()
+    constants[parts[0]] = totals.astype(np.int8).reshape(weights.shape)
     constants[parts[1]] = steps.astype(np.float32)
     constants[parts[2]] = np.zeros(len(steps), np.int8)
     conv.input[1] = name

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import nncf
 import onnx
+from nncf.quantization.range_estimator import RangeEstimatorParametersSet
 from onnx import numpy_helper
 
 from sewerlens.core.contract import GRAPH_INPUT
@@ -22,23 +23,31 @@ def calibrate(model: onnx.ModelProto, canvases: Sequence[Pixels]) -> Calibration
             preset=nncf.QuantizationPreset.MIXED,
             target_device=nncf.TargetDevice.CPU,
             subset_size=len(canvases),
-            ignored_scope=nncf.IgnoredScope(names=_decoding_nodes(model.graph), validate=False),
-            # Only the ranges are kept, so corrected biases would be thrown away.
-            advanced_parameters=nncf.AdvancedQuantizationParameters(disable_bias_correction=True),
+            ignored_scope=nncf.IgnoredScope(names=_outer_nodes(model.graph), validate=False),
+            advanced_parameters=nncf.AdvancedQuantizationParameters(
+                # Only the ranges are kept, so corrected biases would be thrown away.
+                disable_bias_correction=True,
+                # The default, the mean of each frame's extremes, clips the clearest defects.
+                activations_range_estimator_params=RangeEstimatorParametersSet.MINMAX,
+            ),
         )
     return Calibration(frames=len(canvases), quantizers=tuple(_quantizers(quantized.graph)))
 
 
-def _decoding_nodes(graph: onnx.GraphProto) -> list[str]:
-    """Nodes that lead to no convolution: box decoding and the top-K cut, which stay in FP32."""
+def _outer_nodes(graph: onnx.GraphProto) -> list[str]:
+    """Nodes before the first convolution or after the last: normalisation, decoding and top-K."""
     feeding: set[str] = set()
-    decoding = []
     for node in reversed(graph.node):
         if node.op_type == "Conv" or feeding.intersection(node.output):
             feeding.update(node.input)
-        else:
-            decoding.append(node.name)
-    return decoding
+    fed: set[str] = set()
+    outer = []
+    for node in graph.node:
+        if node.op_type == "Conv" or fed.intersection(node.input):
+            fed.update(node.output)
+        if node.op_type != "Conv" and not (fed & feeding).intersection(node.output):
+            outer.append(node.name)
+    return outer
 
 
 def _quantizers(graph: onnx.GraphProto) -> list[Quantizer]:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Literal
 
 from sewerlens.client.client import Client
-from sewerlens.core.errors import InputError, ReportError, TableError, UsageError
+from sewerlens.core.errors import InputError, ReportError, UsageError
 from sewerlens.core.files import UniqueNames
 from sewerlens.detection.connect import connect
 from sewerlens.survey.detectors import Detectors
@@ -18,7 +18,7 @@ from sewerlens.survey.records import OBSERVATIONS, Survey
 from sewerlens.survey.report.folder import OBSERVATIONS_CSV, has_review, is_whole
 from sewerlens.survey.report.index import INDEX, INDEX_STATE, write_index
 from sewerlens.survey.settings import Settings
-from sewerlens.survey.sheet import Sheet, SheetRow, read_sheet
+from sewerlens.survey.sheet import read_sheet
 from sewerlens.survey.sources import find_surveys
 
 AnyPath = str | os.PathLike[str]
@@ -88,9 +88,9 @@ class Batch:
             raise UsageError(f"{out} holds the report of a single survey; choose another folder")
         self.is_many |= (out / INDEX_STATE).exists()
         self.sources = [source for source, _ in found]
-        self.notes: list[str] = []
         self._names = [name for _, name in found]
-        self._rows = self._match(read_sheet(sheet)) if sheet else {}
+        paths = [source.path for source in self.sources]
+        self._rows, self.notes = read_sheet(sheet).match(paths) if sheet else ({}, [])
 
     def run(
         self,
@@ -132,7 +132,7 @@ class Batch:
         on_progress: Callable[[Source, float], None],
     ) -> Outcome:
         settings = self._settings
-        if row := self._rows.get(source):
+        if row := self._rows.get(source.path):
             unit, log = row.unit or settings.unit, row.distance_log or settings.distance_log
             settings = replace(settings, pipe=row.pipe, unit=unit, distance_log=log)
         if (folder / OBSERVATIONS).exists():
@@ -147,26 +147,6 @@ class Batch:
             source, folder, detectors, settings, lambda share: on_progress(source, share)
         )
         return Outcome(source.path, folder, "inspected", survey, survey.coverage.fault)
-
-    def _match(self, sheet: Sheet) -> dict[Source, SheetRow]:
-        rows = {source: row for source in self.sources if (row := sheet.row_for(source.path))}
-        owners: dict[int, Source] = {}
-        for source, row in rows.items():
-            if (other := owners.setdefault(row.line, source)) != source:
-                raise TableError(
-                    f"{sheet.path}, line {row.line}: '{row.file}' could be {other.path} or "
-                    f"{source.path}; give each a row with its folder and suffix"
-                )
-        if sheet.unused:
-            self.notes.append(f"{sheet.path}: columns not used: {', '.join(sheet.unused)}")
-        self.notes += [
-            f"{sheet.path} has no row for {one.path}" for one in self.sources if one not in rows
-        ]
-        if idle := [row.file for row in sheet.rows if row.line not in owners]:
-            self.notes.append(
-                f"{sheet.path}: {len(idle)} row(s) match no input, such as '{idle[0]}'"
-            )
-        return rows
 
 
 def _holds_another(folder: Path, source: Source, digest: str) -> bool:

@@ -9,7 +9,7 @@ from sewerlens.core.errors import ServerError
 from sewerlens.survey.records import ModelUsed
 from sewerlens.survey.samples import WEAK_SHARE, Sample, Seen
 
-Job = TypeVar("Job", bound=tuple[Sample, bytes])
+Job = TypeVar("Job", bound=tuple[Sample, bytes, object])
 
 
 class Detectors:
@@ -20,7 +20,7 @@ class Detectors:
         self.models = tuple(_describe(client, min_score) for client in clients)
 
     def fill(self, jobs: Iterable[Job]) -> Iterator[Job]:
-        """Add every model's detections to each (sample, JPEG), with many frames in flight."""
+        """Add every model's detections to each (sample, JPEG, ...), many frames at once."""
         for client, model in zip(self._clients, self.models, strict=True):
             jobs = _ask(client, model, jobs)
         return iter(jobs)

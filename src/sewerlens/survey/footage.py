@@ -15,7 +15,7 @@ from sewerlens.survey.records import Stretch
 from sewerlens.video.reader import TimedFrame, VideoReader
 
 _DIGESTED_BYTES = 1 << 20
-_DECODED_AHEAD = 4
+_DECODED_AHEAD = 12
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Source:
 
 
 class Footage(ABC):
-    """Read once with `frames`; after that the rest tells what was missed, and looks again."""
+    """Read once with `frames`; after that, the rest tells what was missed."""
 
     @abstractmethod
     def frames(self, rate: float) -> Generator[TimedFrame, None, None]:
@@ -64,7 +64,7 @@ class VideoFootage(Footage):
         self.reader = reader
 
     def frames(self, rate: float) -> Generator[TimedFrame, None, None]:
-        frames = self.reader.frames(rate)
+        frames = self.reader.frames(rate, previews=True)
         with ThreadPoolExecutor(1) as decoder:
             ahead = deque(decoder.submit(next, frames, None) for _ in range(_DECODED_AHEAD))
             while frame := ahead.popleft().result():
@@ -90,15 +90,11 @@ class StillsFootage(Footage):
         self._unread: list[Stretch] = []
 
     def frames(self, rate: float) -> Generator[TimedFrame, None, None]:
-        for position in range(len(self.paths)):
+        for position, path in enumerate(self.paths):
             try:
-                yield self.frame(position)
+                yield TimedFrame(position, decode(read_image(path)).pixels)
             except ImageError as error:
                 self._unread.append(Stretch(reason=str(error), image=self.name(position)))
-
-    def frame(self, position: float) -> TimedFrame:
-        """One still."""
-        return TimedFrame(position, decode(read_image(self.paths[round(position)])).pixels)
 
     def name(self, position: float) -> str:
         """A still's file name."""

@@ -1,6 +1,7 @@
 """Inspects one survey, from its footage to a finished report."""
 
 import hashlib
+import tempfile
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
@@ -14,9 +15,10 @@ from sewerlens.survey.filmstrip import Filmstrip
 from sewerlens.survey.footage import Footage, Source, StillsFootage, VideoFootage, as_text
 from sewerlens.survey.gauges import choose_gauge
 from sewerlens.survey.linker import Linker
-from sewerlens.survey.media import save_annotated, save_clips, save_picture
+from sewerlens.survey.media import save_annotated, save_clip
 from sewerlens.survey.observe import best_sighting, observe, picture_key, rounded
 from sewerlens.survey.records import Observation, Picture, Survey, clip_file, picture_file
+from sewerlens.survey.reel import Reel
 from sewerlens.survey.report.folder import ANNOTATED_VIDEO, DISTANCES, drafting, write_report
 from sewerlens.survey.report.spreadsheet import write_csv
 from sewerlens.survey.samples import Sample
@@ -55,12 +57,14 @@ def inspect_survey(
         (draft / picture_file("")).parent.mkdir(parents=True)
 
         filmstrip = Filmstrip(draft)
+        reel = Reel(stack.enter_context(tempfile.TemporaryFile(dir=draft)))
         frames = stack.enter_context(closing(footage.frames(settings.fps)))
         scanned = scan(
             frames,
             detectors,
             gauge,
             filmstrip,
+            reel,
             lambda time: on_progress(time / length if length else 0),
             stills=bool(source.stills),
         )
@@ -72,7 +76,16 @@ def inspect_survey(
             _with_other_boxes(observe(track, odometer, detectors.models, digest), track, pictures)
             for track in tracks
         ]
-        observations = _add_media(observations, tracks, footage, settings, draft)
+        for track in tracks:
+            time = best_sighting(track).sample.time
+            (draft / picture_file(picture_key(time))).write_bytes(reel.frame(time))
+        if source.stills:
+            timeless = {"start_time": None, "end_time": None}
+            observations = [one.model_copy(update=timeless) for one in observations]
+        else:
+            observations = _with_clips(observations, tracks, reel, settings.fps, draft)
+            if settings.annotated_video and scanned.timeline:
+                save_annotated(source.path, tracks, settings.fps, draft / ANNOTATED_VIDEO)
         survey = Survey(
             report_id=report_id(digest, detectors, settings),
             source=as_text(source.path),
@@ -130,25 +143,11 @@ def _with_other_boxes(
     return observation.model_copy(update={"other_boxes": others})
 
 
-def _add_media(
-    observations: list[Observation],
-    tracks: list[Track],
-    footage: Footage,
-    settings: Settings,
-    draft: Path,
+def _with_clips(
+    observations: list[Observation], tracks: list[Track], reel: Reel, rate: float, draft: Path
 ) -> list[Observation]:
-    if isinstance(footage, StillsFootage):
-        for track in tracks:
-            save_picture(footage.frame(best_sighting(track).sample.time), draft)
-        return [
-            one.model_copy(update={"start_time": None, "end_time": None}) for one in observations
-        ]
-    assert isinstance(footage, VideoFootage)
-    names = [clip_file(one.id) for one in observations]
-    clips = {draft / name: track for name, track in zip(names, tracks, strict=True)}
-    save_clips(footage.reader, clips, settings.fps, draft)
-    if settings.annotated_video and footage.reader.end_time:
-        save_annotated(footage.reader, tracks, settings.fps, draft / ANNOTATED_VIDEO)
-    return [
-        one.model_copy(update={"clip": name}) for one, name in zip(observations, names, strict=True)
-    ]
+    def add_clip(observation: Observation, track: Track) -> Observation:
+        save_clip(reel, track, rate, draft / clip_file(observation.id))
+        return observation.model_copy(update={"clip": clip_file(observation.id)})
+
+    return list(map(add_clip, observations, tracks))

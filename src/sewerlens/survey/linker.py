@@ -34,6 +34,7 @@ _PAN_SHIFT = 0.12  # Of the picture's width.
 _LOG_ZOOMS = np.linspace(-1.4, 1.4, 29)
 _LOG_ZOOM_NOISE = 0.35
 _FASTEST_LOG_SHRINK = 0.55
+_LEAST_SHRUNK = 0.6
 _NEAREST_VISIBLE_METRES = 0.12
 
 _FLICKER_SECONDS = 0.4
@@ -152,6 +153,8 @@ def _zoom_affinity(track: Track, earlier: Sighting, now: Sighting) -> float:
         if track.abreast is not None and before < track.abreast:
             if travel > track.abreast + _LEVEL_METRES and travel > before + _PASSED_METRES:
                 return 0  # It is behind the camera.
+            if not now.is_clipped and now.breadth < _LEAST_SHRUNK * track.widest_by(travel):
+                return 0  # It has been growing, so this is the next one along.
             ahead = max(track.abreast - travel, _NEAREST_VISIBLE_METRES / 2)
             expected = float(
                 np.clip(math.log((track.abreast - before) / ahead), zooms[0], zooms[-1])

@@ -30,7 +30,7 @@ def best_sighting(track: Track) -> Sighting:
     def merit(one: Sighting) -> tuple[bool, bool, float]:
         size = math.sqrt(min(1, one.breadth / _WELL_SEEN_BREADTH))
         clarity = one.seen.score * size * (0.8 if one.is_clipped else 1)
-        return one.seen.label == track.label, one.seen.strong, clarity
+        return one.seen.strong, one.seen.label == track.label, clarity
 
     return max(track.sightings, key=merit)
 

@@ -1,4 +1,4 @@
-"""The one pass over all of a survey's footage. No frame is held once it has been answered."""
+"""The one pass over all of a survey's footage."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -8,6 +8,7 @@ from sewerlens.core.decoding import Pixels
 from sewerlens.survey.detectors import Detectors
 from sewerlens.survey.filmstrip import Filmstrip
 from sewerlens.survey.gauges import Gauge
+from sewerlens.survey.reel import Reel
 from sewerlens.survey.samples import Sample
 from sewerlens.survey.scene import find_centre, has_moved, is_same_scene
 from sewerlens.video.picture import is_blank, thumbnail
@@ -33,6 +34,7 @@ def scan(
     detectors: Detectors,
     gauge: Gauge,
     filmstrip: Filmstrip,
+    reel: Reel,
     on_frame: Callable[[float], None],
     *,
     stills: bool,
@@ -40,7 +42,7 @@ def scan(
     """Inspect the frames that show something new, reading the distance on the way."""
     result = Scan()
 
-    def jobs() -> Iterator[tuple[Sample, bytes]]:
+    def jobs() -> Iterator[tuple[Sample, bytes, tuple[TimedFrame, ...]]]:
         last_seen: Pixels | None = None
         moved_at = inspected_at = 0.0
         for frame in frames:
@@ -63,10 +65,11 @@ def scan(
             inspected_at = frame.time
             size = (frame.pixels.shape[1], frame.pixels.shape[0])
             sample = Sample(frame.time, size, [], find_centre(small, size), moved, cut)
-            yield sample, encode_pixels(frame.pixels, _JPEG_QUALITY)
+            yield sample, encode_pixels(frame.pixels, _JPEG_QUALITY), frame.previews
 
-    for sample, jpeg in detectors.fill(jobs()):
+    for sample, jpeg, previews in detectors.fill(jobs()):
         result.samples.append(sample)
+        reel.add(sample, jpeg, previews)
         if sample.moved:
             filmstrip.offer(sample, jpeg)
     return result

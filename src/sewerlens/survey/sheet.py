@@ -45,6 +45,23 @@ class Sheet:
     rows: list[SheetRow]
     unused: list[str]
 
+    def match(self, sources: list[Path]) -> tuple[dict[Path, SheetRow], list[str]]:
+        """Each source's row, and notes on the sources, rows and columns that found no use."""
+        rows = {source: row for source in sources if (row := self.row_for(source))}
+        owners: dict[int, Path] = {}
+        for source, row in rows.items():
+            if (other := owners.setdefault(row.line, source)) != source:
+                raise TableError(
+                    f"{self.path}, line {row.line}: '{row.file}' could be {other} or {source}; "
+                    "give each a row with its folder and suffix"
+                )
+        notes = [f"{self.path} has no row for {one}" for one in sources if one not in rows]
+        if idle := [row.file for row in self.rows if row.line not in owners]:
+            notes.append(f"{self.path}: {len(idle)} row(s) match no input, such as '{idle[0]}'")
+        if self.unused:
+            notes.append(f"{self.path}: columns not used: {', '.join(self.unused)}")
+        return rows, notes
+
     def row_for(self, source: Path) -> SheetRow | None:
         """The row whose `file` shares the longest ending with `source`; its suffix is optional."""
         own = _parts(str(source.absolute()))

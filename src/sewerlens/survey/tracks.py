@@ -99,6 +99,13 @@ class Track:
                 return found
         return []
 
+    def widest_by(self, travel: float) -> float:
+        """The largest `breadth` with which it was first seen from any place short of `travel`."""
+        station = round(travel / _STATION_METRES)
+        return max(
+            (seen[0].breadth for at, seen in self._stations.items() if at < station), default=0
+        )
+
     def _fit_abreast(self) -> float | None:
         if not 3 <= len(self._approach) <= _LONGEST_APPROACH_STATIONS:
             return None

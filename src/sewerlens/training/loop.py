@@ -15,6 +15,7 @@ from sewerlens.core.manifest import Accuracy
 from sewerlens.datasets.dataset import Dataset
 from sewerlens.metrics.direct import score_network
 from sewerlens.networks.candidates import Candidates
+from sewerlens.networks.detector import Detector
 from sewerlens.training import schedule
 from sewerlens.training.batches import Batches
 from sewerlens.training.checkpoint import RunState, save_checkpoint
@@ -27,12 +28,13 @@ _MAX_LOADERS = 8
 
 @dataclass(frozen=True)
 class StepReport:
-    """Where a run stands after a step. `accuracy` is set if it was then validated."""
+    """Where a run stands after a step. `accuracy` is set if `average` was then validated."""
 
     progress: float
     epochs: float
     loss: float
     accuracy: Accuracy | None
+    average: Detector
 
 
 def fit(
@@ -80,7 +82,9 @@ def fit(
             accuracy = score_network(
                 run, dataset.split("val"), state.classes, canvas, recipe.iou_threshold
             )
-        on_step(StepReport(done, state.steps / batches.steps_per_epoch, loss, accuracy))
+        on_step(
+            StepReport(done, state.steps / batches.steps_per_epoch, loss, accuracy, learner.average)
+        )
         if done >= 1:
             break
     return state

@@ -18,18 +18,22 @@ class Developer:
 
     def __init__(self, pixel_aspect: Fraction | None) -> None:
         self._pixel_aspect = pixel_aspect or Fraction(1)
-        self._reformatter = (
-            VideoReformatter()
-        )  # Kept, since setting one up costs more than using it.
+        # One for each use, since setting one up costs more than running it.
+        self._shrinker, *self._converters = (VideoReformatter() for _ in range(3))
         self._field_graphs: dict[tuple[int, int, str], av.filter.Graph] = {}
 
-    def __call__(self, frame: av.VideoFrame) -> Pixels:
-        """BGR [H, W, 3] in the display shape."""
-        size = (max(1, round(frame.width * self._pixel_aspect)), frame.height)
+    def __call__(self, frame: av.VideoFrame, longest_side: int | None = None) -> Pixels:
+        """BGR [H, W, 3] in the display shape; shrunk roughly, if it must fit `longest_side`."""
+        width, height = frame.width * self._pixel_aspect, frame.height
+        scale = min(1, longest_side / max(width, height)) if longest_side else 1
+        size = (max(1, round(width * scale)), max(1, round(height * scale)))
         turns = round(frame.rotation / 90) % 4
         if frame.interlaced_frame:
             frame = self._top_field(frame)
-        pixels: Array = self._reformatter.reformat(frame, format="bgr24", threads=1).to_ndarray()
+        if longest_side:
+            frame = self._shrinker.reformat(frame, *size, interpolation="FAST_BILINEAR", threads=1)
+        converter = self._converters[bool(longest_side)]
+        pixels: Array = converter.reformat(frame, format="bgr24", threads=1).to_ndarray()
         if pixels.shape[1::-1] != size:
             pixels = cv2.resize(pixels, size, interpolation=cv2.INTER_LINEAR)
         return np.ascontiguousarray(np.rot90(pixels, turns))
@@ -62,5 +66,6 @@ def thumbnail(pixels: Pixels) -> Pixels:
 def is_blank(small: Pixels) -> bool:
     """Whether a `thumbnail` shows no scene: black, a no-signal colour or snow, captions aside."""
     smooth = cv2.blur(cv2.medianBlur(small, 5), (3, 3))
-    low, high = np.percentile(smooth, (15, 85))
-    return bool(high - low <= _MIN_CONTRAST + 0.75 * np.median(cv2.absdiff(small, smooth)))
+    levels, grain = (np.sort(one, None, "stable") for one in (smooth, cv2.absdiff(small, smooth)))
+    contrast = int(levels[small.size * 85 // 100]) - int(levels[small.size * 15 // 100])
+    return bool(contrast <= _MIN_CONTRAST + 0.75 * grain[small.size // 2])

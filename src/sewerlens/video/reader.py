@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import math
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,12 +19,18 @@ from sewerlens.video.container import open_video
 from sewerlens.video.packets import video_packets
 from sewerlens.video.picture import Developer
 
+PREVIEW_RATE = 6
+# Previews are made only this near to a sampled frame.
+PREVIEW_REACH_SECONDS = 2.0
+
+_DECODER_THREADS = 2
+_PREVIEW_SIDE = 480
 _TIME_SLACK = 1e-3
 # Timestamps that go back further than this have restarted, as in recordings joined end to end.
 _RESTART_SECONDS = 1.0
 # Containers round their length, and the last frame may be held a little.
 _LENGTH_SLACK_SECONDS = 1.0
-_WORTH_SEEKING_SECONDS = 3.0
+_GLIMPSE_STEP_SECONDS = 3.0
 _GLIMPSE_RATE = 1.0
 
 
@@ -33,6 +40,7 @@ class TimedFrame:
 
     time: float
     pixels: Pixels
+    previews: tuple["TimedFrame", ...] = ()
 
 
 class VideoReader:
@@ -42,7 +50,6 @@ class VideoReader:
         self._path = path
         self._container = open_video(path)
         self._is_avi = self._container.format.name == "avi"
-        self._can_seek = True
         self._stream = self._container.streams.video[0]
         decoder = self._stream.codec_context
         try:
@@ -52,8 +59,8 @@ class VideoReader:
         except (ImageError, VideoError) as error:
             self._container.close()
             raise VideoError(str(error)) from error
-        # Threads over whole frames would report damage late, or not at all.
-        decoder.thread_count = 1
+        # Decoding is the longest job, so it takes whatever the other threads leave idle.
+        decoder.thread_type, decoder.thread_count = "FRAME", _DECODER_THREADS
         self._develop = Developer(self._stream.sample_aspect_ratio)
         self._frame_seconds = 1 / float(self._stream.guessed_rate or 25)
         self._origin = (self._container.start_time or 0) / av.time_base
@@ -64,35 +71,29 @@ class VideoReader:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *exception: object) -> None:
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         self._container.close()
+        # Whatever FFmpeg cannot do with this file's frames is this file's failure alone.
+        if isinstance(error, av.FFmpegError) and not isinstance(error, OSError):
+            raise VideoError(f"video cannot be processed ({error.strerror})") from error
 
-    def frames(self, rate: float) -> Iterator[TimedFrame]:
-        """The first frame of each 1/`rate` seconds; every frame if `rate` is 0."""
-        last_slot = -1
-        for time, frame in self._sound_frames(rate):
-            if not rate or _slot(time, rate) > last_slot:
-                last_slot = _slot(time, rate)
-                yield TimedFrame(time, self._develop(frame))
+    def frames(self, rate: float, *, previews: bool = False) -> Iterator[TimedFrame]:
+        """The first frame of each 1/`rate` seconds, or every frame if `rate` is 0.
 
-    def excerpts(self, windows: Sequence[tuple[float, float]], rate: float) -> Iterator[TimedFrame]:
-        """After `frames`: as it would give them, but only within (start, end) windows, in order.
-
-        At a multiple of the first pass's rate, that pass's frames are among these.
+        With `previews`, each also has small copies of the frames that led up to it.
         """
-        with VideoReader(self._path) as again:
-            if self._can_seek:
-                again._origin, again.end_time = self._origin, self.end_time
-            frames = again._sound_frames(rate)
-            time, last_slot = -math.inf, -1
-            for start, end in sorted(windows):
-                if self._can_seek and start > max(time, 0) + _WORTH_SEEKING_SECONDS:
-                    frames = again._seek(start, rate)
-                while time < end and (timed := next(frames, None)):
-                    time, frame = timed
-                    if time + _TIME_SLACK >= start and _slot(time, rate) > last_slot:
-                        last_slot = _slot(time, rate)
-                        yield TimedFrame(time, again._develop(frame))
+        last_slot, last_time, last_preview = -1, -math.inf, -1
+        between: list[TimedFrame] = []
+        for time, frame in self._sound_frames(rate):
+            is_sampled = not rate or _slot(time, rate) > last_slot
+            if previews and (is_sampled or _slot(time, PREVIEW_RATE) > last_preview):
+                to_next = 0 if is_sampled else (last_slot + 1) / rate - time
+                if min(time - last_time, to_next) <= PREVIEW_REACH_SECONDS:
+                    last_preview = _slot(time, PREVIEW_RATE)
+                    between.append(TimedFrame(time, self._develop(frame, _PREVIEW_SIDE)))
+            if is_sampled:
+                yield TimedFrame(time, self._develop(frame), tuple(between))
+                last_slot, last_time, between = _slot(time, rate), time, []
 
     def glimpses(self, shares: Sequence[float]) -> Iterator[TimedFrame]:
         """A frame from about each of those shares of the length, without reading the rest."""
@@ -103,7 +104,7 @@ class VideoReader:
                     start = share * self.duration
                     frames = again._seek(start, _GLIMPSE_RATE)
                 else:  # The length is unknown, so go on a little each time.
-                    start = again.end_time + _WORTH_SEEKING_SECONDS
+                    start = again.end_time + _GLIMPSE_STEP_SECONDS
                 if timed := next((one for one in frames if one[0] >= start), None):
                     yield TimedFrame(timed[0], again._develop(timed[1]))
 
@@ -124,8 +125,9 @@ class VideoReader:
             return float(stream.frames * stream.time_base)
         if stream.duration and stream.time_base:
             return float(stream.duration * stream.time_base)
-        if tagged := stream.metadata.get("DURATION"):  # Matroska; its audio may run longer.
-            hours, minutes, seconds = map(float, tagged.split(":"))
+        # Matroska gives a stream's own length only as a tag, and its audio may run longer.
+        if tag := re.fullmatch(r"(\d+):(\d+):(\d+\.?\d*)", stream.metadata.get("DURATION", "")):
+            hours, minutes, seconds = map(float, tag.groups())
             return 3600 * hours + 60 * minutes + seconds - self._origin
         return self._container.duration / av.time_base if self._container.duration else None
 
@@ -164,13 +166,12 @@ class VideoReader:
         # AVI stores only decoding times, which come out in the order of showing, but late.
         stamp = frame.dts if self._is_avi else frame.pts
         if stamp is None or frame.time_base is None:
-            self._can_seek &= self._is_avi
             return following
         stamped = float(stamp * frame.time_base)
         if self._is_avi and not self.end_time and stamped < _RESTART_SECONDS:
             self._origin = stamped
         if stamped - self._origin < previous - _RESTART_SECONDS:
-            self._origin, self._can_seek = stamped - following, False
+            self._origin = stamped - following
         return max(stamped - self._origin, previous, 0.0)
 
     def _decode(self, rate: float) -> Iterator[av.VideoFrame | None]:

@@ -17,10 +17,12 @@ _TICK = Fraction(1, 1000)
 class VideoWriter:
     """The file takes its name only when the `with` block ends without an error."""
 
-    def __init__(self, path: Path, rate: float, quality: int = 23) -> None:
+    def __init__(
+        self, path: Path, rate: float, quality: int = 23, preset: str = "veryfast"
+    ) -> None:
         self._path = path
         self._rate = Fraction(rate).limit_denominator(1001)
-        self._options = {"crf": str(quality), "preset": "veryfast"}
+        self._options = {"crf": str(quality), "preset": preset}
         self._stream: VideoStream | None = None
         self._last_tick = -1
 

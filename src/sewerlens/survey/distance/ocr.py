@@ -48,18 +48,20 @@ def read_line(pixels: Array) -> tuple[str, float]:
 
 @cache
 def _engine() -> Any:
-    from rapidocr import RapidOCR
+    from rapidocr import EngineType, RapidOCR
 
     return RapidOCR(
         params={
             "Global.log_level": "critical",
             "Global.use_cls": False,  # Overlays are never upside down.
+            "Det.engine_type": EngineType.OPENVINO,
+            "Rec.engine_type": EngineType.OPENVINO,
             "Det.limit_type": "max",
             # Lines are padded to this width, and the default of 320 would double the work.
             "Rec.rec_img_shape": [3, 48, 64],
             "Rec.rec_batch_num": 1,
             # The other cores are busy decoding and detecting.
-            "EngineConfig.onnxruntime.intra_op_num_threads": 1,
-            "EngineConfig.onnxruntime.inter_op_num_threads": 1,
+            "EngineConfig.openvino.inference_num_threads": 1,
+            "EngineConfig.openvino.enable_cpu_pinning": False,
         }
     )
