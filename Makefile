@@ -24,7 +24,7 @@ run: .venv/server.installed
 	$(BIN)/sewerlens inspect --out "$$OUT/$$name-report" -- "$$INPUT"
 
 test: lint
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest -q
 
 lint: .venv/dev.installed
 	$(BIN)/ruff check .

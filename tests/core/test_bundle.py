@@ -13,7 +13,7 @@ from sewerlens.core.manifest import Provenance
         ("weights.safetensors", lambda data: data[:-1], "weights.safetensors is missing, damaged"),
         ("calibration.json", None, "calibration.json is missing"),
         ("manifest.json", None, "not a bundle"),
-        ("manifest.json", lambda data: data[:99], "manifest.json is damaged"),
+        ("manifest.json", lambda data: data[:99], "manifest.json is damaged at line"),
         (
             "manifest.json",
             lambda data: data.replace(b"BBA", b"BBB"),

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from sewerlens import Settings, inspect
-from sewerlens.survey import filmstrip
+from sewerlens.survey import filmstrip, scan
 from sewerlens.survey.records import Survey
 from sewerlens.video.reader import VideoReader
 from support.commands import csv_rows
@@ -46,7 +46,7 @@ def test_the_outputs_keep_their_contract(report):
     assert (joint["end_distance"], joint["review"]) == (None, None)
     assert cv2.imread(str(report / obstacle["snapshot"])).shape == (288, 384, 3)
     with VideoReader(report / obstacle["clip"]) as clip:
-        assert len(list(clip.frames(0))) > 10
+        assert len(list(clip.frames(0))) > 5
     assert [row["id"] for row in csv_rows(report / "observations.csv")] == [
         obstacle["id"],
         joint["id"],
@@ -140,8 +140,10 @@ def test_a_folder_of_stills_is_one_survey(client, tmp_path):
 def test_the_filmstrip_stays_bounded_and_even(client, short_video, tmp_path, monkeypatch):
     monkeypatch.setattr(filmstrip, "_MOST_FRAMES", 6)
     survey = surveyed(client, short_video, tmp_path, min_score=1)
-    assert [one.time for one in survey.pictures.values()] == [0, 2, 4, 6, 8]
-    assert len(list(tmp_path.glob("report_files/frames/*"))) == 5
+    times = [one.time for one in survey.pictures.values()]
+    assert 3 <= len(times) <= 6
+    assert np.diff([*times, 10]).max() <= 4
+    assert len(list(tmp_path.glob("report_files/frames/*"))) == len(times)
 
 
 def test_the_report_of_other_footage_is_set_aside_and_not_lost(client, report, tmp_path):
@@ -151,3 +153,13 @@ def test_the_report_of_other_footage_is_set_aside_and_not_lost(client, report, t
     aside = report / "earlier" / before.report_id
     assert Survey.load(aside) == before
     assert (aside / before.observations[0].snapshot).is_file()
+
+
+def test_sparing_frames_changes_no_observation(client, tmp_path, monkeypatch):
+    TRIPS["pauses"].write(tmp_path / "trip.mp4")
+    usual = surveyed(client, tmp_path / "trip.mp4", tmp_path / "usual")
+    monkeypatch.setattr(scan, "_SPARED_WITHIN_SECONDS", 0)
+    every = surveyed(client, tmp_path / "trip.mp4", tmp_path / "every")
+    assert (usual.coverage.frames_spared > 3, every.coverage.frames_spared) == (True, 0)
+    for one, twin in zip(usual.observations, every.observations, strict=True):
+        assert (one.label, one.box, one.distance) == (twin.label, twin.box, twin.distance)

@@ -165,6 +165,6 @@ def test_previews_are_small_and_only_near_sampled_frames(tmp_path):
     with VideoReader(path) as video:
         first, second = video.frames(0.1, previews=True)
     times = [one.time for one in second.previews]
-    assert (first.previews[0].pixels.shape, times[-1]) == ((360, 480, 3), second.time)
+    assert (first.previews[0].pixels().shape, times[-1]) == ((360, 480, 3), second.time)
     assert len(times) > 10
     assert all(time <= 2 or time >= 8 for time in times)

@@ -9,7 +9,7 @@ from sewerlens.core.errors import ServerError
 from sewerlens.survey.records import ModelUsed
 from sewerlens.survey.samples import WEAK_SHARE, Sample, Seen
 
-Job = TypeVar("Job", bound=tuple[Sample, bytes, object])
+Job = TypeVar("Job", bound=tuple[Sample, bytes, *tuple[object, ...]])
 
 
 class Detectors:

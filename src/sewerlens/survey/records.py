@@ -82,6 +82,7 @@ class Coverage(Record):
     frames_sampled: int
     frames_inspected: int
     frames_still: int
+    frames_spared: int
     distance_source: Literal["counter", "log"] | None
     min_distance: float | None
     max_distance: float | None

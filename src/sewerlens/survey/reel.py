@@ -9,7 +9,7 @@ from typing import IO
 from sewerlens.client.payload import encode_pixels
 from sewerlens.core.decoding import decode
 from sewerlens.survey.samples import Sample
-from sewerlens.video.reader import PREVIEW_REACH_SECONDS, TimedFrame
+from sewerlens.video.reader import PREVIEW_REACH_SECONDS, Preview, TimedFrame
 
 SECONDS_BEFORE, SECONDS_AFTER = PREVIEW_REACH_SECONDS, 1.5
 
@@ -25,10 +25,10 @@ class Reel:
         self._scratch = scratch
         self._frames: dict[float, _Place] = {}
         self._previews: list[tuple[float, _Place]] = []
-        self._recent: deque[TimedFrame] = deque()
+        self._recent: deque[Preview] = deque()
         self._keep_until = -math.inf
 
-    def add(self, sample: Sample, jpeg: bytes, previews: Iterable[TimedFrame]) -> None:
+    def add(self, sample: Sample, jpeg: bytes, previews: Iterable[Preview]) -> None:
         """Take an inspected frame, and the previews that led up to it."""
         self._recent.extend(previews)
         self._keep_recent()
@@ -55,7 +55,7 @@ class Reel:
     def _keep_recent(self) -> None:
         while self._recent and self._recent[0].time <= self._keep_until:
             preview = self._recent.popleft()
-            jpeg = encode_pixels(preview.pixels, _PREVIEW_QUALITY)
+            jpeg = encode_pixels(preview.pixels(), _PREVIEW_QUALITY)
             self._previews.append((preview.time, self._write(jpeg)))
 
     def _write(self, data: bytes) -> _Place:

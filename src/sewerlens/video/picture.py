@@ -1,13 +1,15 @@
 """Decoded frames to the picture that a player shows: progressive, square pixels, upright."""
 
+from collections.abc import Callable
 from fractions import Fraction
+from functools import partial
 
 import av
 import cv2
 import numpy as np
 from av.video.reformatter import VideoReformatter
 
-from sewerlens.core.decoding import Array, Pixels
+from sewerlens.core.decoding import Array, Pixels, Size
 
 _THUMBNAIL = (64, 48)
 _MIN_CONTRAST = 3.0
@@ -19,24 +21,32 @@ class Developer:
     def __init__(self, pixel_aspect: Fraction | None) -> None:
         self._pixel_aspect = pixel_aspect or Fraction(1)
         # One for each use, since setting one up costs more than running it.
-        self._shrinker, *self._converters = (VideoReformatter() for _ in range(3))
+        self._converter, self._later_converter, self._shrinker = (
+            VideoReformatter() for _ in range(3)
+        )
         self._field_graphs: dict[tuple[int, int, str], av.filter.Graph] = {}
 
-    def __call__(self, frame: av.VideoFrame, longest_side: int | None = None) -> Pixels:
-        """BGR [H, W, 3] in the display shape; shrunk roughly, if it must fit `longest_side`."""
-        width, height = frame.width * self._pixel_aspect, frame.height
-        scale = min(1, longest_side / max(width, height)) if longest_side else 1
+    def __call__(self, frame: av.VideoFrame) -> Pixels:
+        """BGR [H, W, 3] in the display shape."""
+        return _finish(self._progressive(frame), self._size(frame), frame.rotation, self._converter)
+
+    def later(self, frame: av.VideoFrame, longest_side: int) -> Callable[[], Pixels]:
+        """A function that gives the picture shrunk, and may be called on one other thread."""
+        width, height = self._size(frame)
+        scale = min(1, longest_side / max(width, height))
         size = (max(1, round(width * scale)), max(1, round(height * scale)))
-        turns = round(frame.rotation / 90) % 4
-        if frame.interlaced_frame:
-            frame = self._top_field(frame)
-        if longest_side:
-            frame = self._shrinker.reformat(frame, *size, interpolation="FAST_BILINEAR", threads=1)
-        converter = self._converters[bool(longest_side)]
-        pixels: Array = converter.reformat(frame, format="bgr24", threads=1).to_ndarray()
-        if pixels.shape[1::-1] != size:
-            pixels = cv2.resize(pixels, size, interpolation=cv2.INTER_LINEAR)
-        return np.ascontiguousarray(np.rot90(pixels, turns))
+        source = self._progressive(frame)
+        if scale < 0.5:  # A large frame would hold too much memory while it waits.
+            source = self._shrinker.reformat(
+                source, *size, interpolation="FAST_BILINEAR", threads=1
+            )
+        return partial(_finish, source, size, frame.rotation, self._later_converter)
+
+    def _size(self, frame: av.VideoFrame) -> Size:
+        return max(1, round(frame.width * self._pixel_aspect)), frame.height
+
+    def _progressive(self, frame: av.VideoFrame) -> av.VideoFrame:
+        return self._top_field(frame) if frame.interlaced_frame else frame
 
     def _top_field(self, frame: av.VideoFrame) -> av.VideoFrame:
         """One field has no combing, and unlike other deinterlacers needs no neighbouring frames."""
@@ -52,6 +62,13 @@ class Developer:
             graph.link_nodes(source, graph.add("field", "top"), graph.add("buffersink")).configure()
         self._field_graphs[shape].vpush(frame)
         return self._field_graphs[shape].vpull()
+
+
+def _finish(frame: av.VideoFrame, size: Size, rotation: int, converter: VideoReformatter) -> Pixels:
+    pixels: Array = converter.reformat(frame, format="bgr24", threads=1).to_ndarray()
+    if pixels.shape[1::-1] != size:
+        pixels = cv2.resize(pixels, size, interpolation=cv2.INTER_LINEAR)
+    return np.ascontiguousarray(np.rot90(pixels, round(rotation / 90) % 4))
 
 
 def thumbnail(pixels: Pixels) -> Pixels:

@@ -4,10 +4,10 @@ import contextlib
 import itertools
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 import av
 from av.video.stream import VideoStream
@@ -23,7 +23,7 @@ PREVIEW_RATE = 6
 # Previews are made only this near to a sampled frame.
 PREVIEW_REACH_SECONDS = 2.0
 
-_DECODER_THREADS = 2
+_DECODER_THREADS = 3
 _PREVIEW_SIDE = 480
 _TIME_SLACK = 1e-3
 # Timestamps that go back further than this have restarted, as in recordings joined end to end.
@@ -34,13 +34,20 @@ _GLIMPSE_STEP_SECONDS = 3.0
 _GLIMPSE_RATE = 1.0
 
 
+class Preview(NamedTuple):
+    """A small copy of the frame at `time`. Few are wanted, so `pixels` makes it on demand."""
+
+    time: float
+    pixels: Callable[[], Pixels]
+
+
 @dataclass(frozen=True, eq=False)
 class TimedFrame:
     """BGR `pixels` [H, W, 3] in the display shape, at `time` seconds as a player shows it."""
 
     time: float
     pixels: Pixels
-    previews: tuple["TimedFrame", ...] = ()
+    previews: tuple[Preview, ...] = ()
 
 
 class VideoReader:
@@ -83,14 +90,14 @@ class VideoReader:
         With `previews`, each also has small copies of the frames that led up to it.
         """
         last_slot, last_time, last_preview = -1, -math.inf, -1
-        between: list[TimedFrame] = []
+        between: list[Preview] = []
         for time, frame in self._sound_frames(rate):
             is_sampled = not rate or _slot(time, rate) > last_slot
             if previews and (is_sampled or _slot(time, PREVIEW_RATE) > last_preview):
                 to_next = 0 if is_sampled else (last_slot + 1) / rate - time
                 if min(time - last_time, to_next) <= PREVIEW_REACH_SECONDS:
                     last_preview = _slot(time, PREVIEW_RATE)
-                    between.append(TimedFrame(time, self._develop(frame, _PREVIEW_SIDE)))
+                    between.append(Preview(time, self._develop.later(frame, _PREVIEW_SIDE)))
             if is_sampled:
                 yield TimedFrame(time, self._develop(frame), tuple(between))
                 last_slot, last_time, between = _slot(time, rate), time, []

@@ -26,7 +26,7 @@ def read_log(path: Path) -> tuple[list[Reading], Unit | None]:
     heading = table.headings["distance"].lower()
     in_heading = re.search(rf"(?<![a-z]){_UNIT_WORD}(?![a-z])", heading)
     unit = parse_unit(in_heading[0]) if in_heading else None
-    readings = {}
+    readings: dict[float, float] = {}
     for line, row in table.rows:
         if row["distance"].lower() in _NOTHING:
             continue
