@@ -7,6 +7,10 @@ from sewerlens.survey.distance.counter import CounterReader
 from sewerlens.survey.distance.locate import locate_counter, read_still
 from sewerlens.survey.distance.odometer import Odometer
 from sewerlens.survey.distance.text import find_figures
+from sewerlens.survey.footage import StillsFootage
+from sewerlens.survey.gauges import choose_gauge
+from sewerlens.survey.settings import Settings
+from sewerlens.video.reader import TimedFrame
 from support.pictures import view
 
 
@@ -122,6 +126,18 @@ def test_an_unchanged_counter_is_not_read_again(monkeypatch):
         1.9
     ]
     assert len(calls) == 2
+
+
+def test_a_still_needs_a_unit_a_label_or_a_line_to_itself():
+    assert read_still(overlaid(("L -6.38", 30, 40))) is None
+    assert read_still(overlaid(("19-3316.0 to 19-3317.0", 30, 40), ("84.2", 30, 90))).value == 84.2
+
+
+def test_stills_in_mixed_units_are_converted_and_a_bare_number_is_not_guessed():
+    gauge = choose_gauge(StillsFootage([]), Settings())
+    for position, text in enumerate(("1.5 m", "2.5 m", "100.0 ft", "186.6")):
+        gauge.look(TimedFrame(position, overlaid((text, 30, 40))), blank=False)
+    assert gauge.odometer().readings == {0: 1.5, 1: 2.5, 2: 30.48}
 
 
 def test_a_still_with_two_rival_distances_has_none():

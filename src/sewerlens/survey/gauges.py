@@ -59,6 +59,8 @@ class Gauge:
         return [
             (time, _convert(figure.value, figure.unit or shown, unit))
             for time, figure in self._figures.items()
+            # Among stills in both units, one that shows none could be in either.
+            if figure.unit or len(units) < 2
         ], unit
 
 

@@ -64,7 +64,7 @@ def locate_counter(frames: Iterable[Pixels], within: Region | None = None) -> Co
 
 def read_still(pixels: Pixels, within: Region | None = None) -> Figure | None:
     """The counter of a lone picture, or None if there is none or it is in doubt."""
-    candidates = _candidates(pixels, within)
+    candidates = [one for one in _candidates(pixels, within) if within or _speaks_for_itself(one)]
     if not candidates:
         return None
     best = max(
@@ -74,6 +74,12 @@ def read_still(pixels: Pixels, within: Region | None = None) -> Figure | None:
     rivals = [one.figure for one in candidates if one.figure.evidence >= best.figure.evidence]
     agreed = all(abs(rival.value - best.figure.value) <= _TWIN_COUNTERS for rival in rivals)
     return best.figure if agreed else None
+
+
+def _speaks_for_itself(candidate: _Candidate) -> bool:
+    """In one picture, a number among other words may as well be a tilt or part of a name."""
+    figure, line = candidate
+    return bool(figure.unit) or figure.labelled or not any(map(str.isalpha, line.text))
 
 
 def _candidates(pixels: Pixels, within: Region | None) -> list[_Candidate]:
