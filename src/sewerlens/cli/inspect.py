@@ -117,7 +117,6 @@ def _summary(survey: "Survey") -> str:
         kinds = ", ".join(f"{count} {label}" for label, count in counts.most_common())
         text = f"{counts.total()} observation(s): {kinds}"
     else:
-        classes = dict.fromkeys(label for model in survey.models for label in model.classes)
-        text = f"nothing found (looked for {', '.join(classes)})"
+        text = f"nothing found (looked for {', '.join(survey.looked_for)})"
     gaps = len(survey.coverage.not_inspected)
     return f"{text}; {gaps} part(s) not inspected" if gaps else text

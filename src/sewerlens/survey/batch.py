@@ -144,7 +144,7 @@ class Batch:
                     raise ReportError(f"{folder} holds a review of other footage; choose another")
                 return Outcome(source.path, folder, "kept", earlier, earlier.coverage.fault)
         survey = inspect_survey(
-            source, folder, detectors, settings, lambda share: on_progress(source, share)
+            source, digest, folder, detectors, settings, lambda share: on_progress(source, share)
         )
         return Outcome(source.path, folder, "inspected", survey, survey.coverage.fault)
 

@@ -38,13 +38,13 @@ def report_id(source_digest: str, detectors: Detectors, settings: Settings) -> s
 
 def inspect_survey(
     source: Source,
+    digest: str,
     out: Path,
     detectors: Detectors,
     settings: Settings,
     on_progress: Callable[[float], None] = lambda share: None,
 ) -> Survey:
     """Write the report into `out`, replacing an earlier one only once the new one is whole."""
-    digest = source.digest()
     with ExitStack() as stack:
         footage: Footage
         if source.stills:

@@ -133,10 +133,20 @@ class Survey(Record):
         """The observations that stand: all but the rejected."""
         return [one for one in self.observations if one.review != "rejected"]
 
+    @property
+    def looked_for(self) -> list[str]:
+        """Every class of its models."""
+        return labels_of(self.models)
+
     @classmethod
     def load(cls, folder: Path) -> "Survey":
         """Read the survey whose report is in `folder`."""
         return read_versioned(cls, folder / OBSERVATIONS, ReportError)
+
+
+def labels_of(models: tuple[ModelUsed, ...]) -> list[str]:
+    """The models' classes in order, each once."""
+    return list(dict.fromkeys(label for model in models for label in model.classes))
 
 
 def codes_of(label: str, models: tuple[ModelUsed, ...]) -> dict[str, str | None]:

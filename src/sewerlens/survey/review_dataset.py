@@ -22,9 +22,8 @@ def write_dataset(survey: Survey, report_folder: Path, dataset: Path) -> int:
         return 0
     boxes = {key: _boxes_in(survey, key) for key in complete}
     labels = (label for found in boxes.values() for label, _ in found)
-    known = (label for model in survey.models for label in model.classes)
     # Only ever appended to, so that the ids in other surveys' label files stay right.
-    classes = list(dict.fromkeys((*_existing_classes(dataset), *known, *labels)))
+    classes = list(dict.fromkeys((*_existing_classes(dataset), *survey.looked_for, *labels)))
     config = {"train": "images/train", "val": "images/val", "names": classes}
     with staged(dataset / "data.yaml") as draft:
         draft.write_text(

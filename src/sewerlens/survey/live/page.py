@@ -10,6 +10,7 @@ from typing import Any
 
 from sewerlens.core.errors import ServerError
 from sewerlens.survey.live.watch import Watch
+from sewerlens.survey.records import labels_of
 from sewerlens.survey.report.rendering import template
 
 _LOOPBACK = "127.0.0.1"
@@ -18,7 +19,7 @@ _LOOPBACK = "127.0.0.1"
 @contextlib.contextmanager
 def serve_page(watch: Watch, port: int) -> Iterator[str]:
     """Gives the page's address, and serves it for as long as the block lasts."""
-    looked_for = {label: None for model in watch.detectors.models for label in model.classes}
+    looked_for = labels_of(watch.detectors.models)
     page = template("live.html").render(source=watch.source.name, looked_for=looked_for).encode()
     routes = {
         "/": ("text/html; charset=utf-8", lambda: page),

@@ -22,15 +22,13 @@ def title_of(survey: Survey) -> str:
 
 def write_page(survey: Survey, folder: Path, path: Path) -> None:
     """Write the page from the frames and clips below `folder`."""
-    looked_for = list(dict.fromkeys(label for model in survey.models for label in model.classes))
-    offered = [*looked_for, *(one.label for one in CATALOGUE)]
+    offered = [*survey.looked_for, *(one.label for one in CATALOGUE)]
     offered += [one.label for one in survey.observations]
     render_to(
         path,
         "report.html",
         survey=survey,
         title=title_of(survey),
-        looked_for=looked_for,
         data=survey.model_dump(mode="json"),
         kinds={
             label: {"colour": colour_of(label), **codes_of(label, survey.models)}
