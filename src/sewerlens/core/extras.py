@@ -6,7 +6,7 @@ from sewerlens.core.errors import MissingExtraError
 
 _MODULES = {
     "survey": ("av", "charset_normalizer", "cv2", "jinja2", "openvino", "rapidocr", "yaml"),
-    "evaluate": ("faster_coco_eval", "yaml"),
+    "evaluate": ("cv2", "faster_coco_eval", "matplotlib", "yaml"),
     "server": ("cv2", "loky", "onnx", "openvino", "safetensors"),
     "train": ("torch", "torchvision", "timm", "nncf", "onnxruntime", "onnxscript", "openvino"),
 }
