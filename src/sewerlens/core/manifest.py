@@ -7,7 +7,8 @@ from pydantic import BaseModel, ConfigDict, Field
 BUNDLE_FORMAT_VERSION = 1
 
 Resize = Literal["letterbox", "stretch"]
-Precision = Literal["int8", "fp32"]
+# A bundle is packed as int8 or fp32; only TensorRT serves fp16.
+Precision = Literal["int8", "fp16", "fp32"]
 Fraction = Annotated[float, Field(ge=0, le=1)]
 
 

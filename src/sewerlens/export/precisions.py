@@ -5,20 +5,25 @@ from pathlib import Path
 import onnx
 
 from sewerlens.core.bundle import CALIBRATION
-from sewerlens.core.errors import BundleError
+from sewerlens.core.errors import BundleError, UsageError
 from sewerlens.core.manifest import Precision
 from sewerlens.export.graph import load_graph, with_constants
 from sewerlens.export.int8 import Calibration, quantize
 
 
 def derive(bundle_folder: Path, precision: Precision) -> onnx.ModelProto:
-    """The graph that is served. Packing measures this very graph."""
+    """The graph that a CPU serves. Packing measures this very graph."""
+    if precision == "fp16":
+        raise UsageError("fp16 is for --target tensorrt; a CPU runs int8 or fp32")
     model, constants = load_graph(bundle_folder)
     if precision == "int8":
-        path = bundle_folder / CALIBRATION
-        if not path.exists():
-            raise BundleError(
-                f"{bundle_folder}: packing refused this bundle's INT8 graph; use fp32"
-            )
-        quantize(model.graph, constants, Calibration.model_validate_json(path.read_bytes()))
+        quantize(model.graph, constants, read_calibration(bundle_folder))
     return with_constants(model, constants)
+
+
+def read_calibration(bundle_folder: Path) -> Calibration:
+    """The activation ranges that packing measured."""
+    path = bundle_folder / CALIBRATION
+    if not path.exists():
+        raise BundleError(f"{bundle_folder}: packing refused this bundle's INT8 graph; use fp32")
+    return Calibration.model_validate_json(path.read_bytes())

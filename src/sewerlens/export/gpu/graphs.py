@@ -1,0 +1,23 @@
+"""The ONNX graph that TensorRT is given, at a chosen precision."""
+
+from pathlib import Path
+
+import onnx
+
+from sewerlens.core.manifest import Precision
+from sewerlens.export.gpu.fp16 import halve
+from sewerlens.export.gpu.symmetric import make_symmetric
+from sewerlens.export.graph import load_graph, with_constants
+from sewerlens.export.int8 import quantize
+from sewerlens.export.precisions import read_calibration
+
+
+def derive_for_gpu(bundle_folder: Path, precision: Precision) -> onnx.ModelProto:
+    """Inputs and outputs have the same types at every precision. ONNX Runtime runs it too."""
+    model, constants = load_graph(bundle_folder)
+    if precision == "fp16":
+        halve(model.graph, constants)
+    elif precision == "int8":
+        calibration = make_symmetric(model.graph, read_calibration(bundle_folder))
+        quantize(model.graph, constants, calibration)
+    return with_constants(model, constants)
