@@ -3,7 +3,15 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from sewerlens.core.errors import ImageError, ServerError, SewerLensError, UnavailableError
+from sewerlens.core.access import Tls
+from sewerlens.core.errors import (
+    AccessError,
+    ImageError,
+    OverloadedError,
+    ServerError,
+    SewerLensError,
+    UnavailableError,
+)
 from sewerlens.core.extras import require
 
 if TYPE_CHECKING:
@@ -16,13 +24,16 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
+    "AccessError",
     "Client",
     "Detections",
     "ImageError",
+    "OverloadedError",
     "Result",
     "ServerError",
     "Settings",
     "SewerLensError",
+    "Tls",
     "UnavailableError",
     "connect",
     "inspect",

@@ -101,12 +101,12 @@ def test_overload_is_refused_and_a_patient_client_waits_it_out(repository):
     image = jpeg(size=(160, 120))
     with EmbeddedServer(repository) as server, Client(server.address) as client:
         attempts = []
-        infer = client._triton.infer
-        client._triton.infer = lambda *given, **named: attempts.append(1) or infer(*given, **named)
+        triton, infer = client._caller._triton, client._caller._triton.infer
+        triton.infer = lambda *given, **named: attempts.append(1) or infer(*given, **named)
         with ThreadPoolExecutor(40) as pool:
             answers = list(pool.map(client.detect, [image] * 40))
         assert len(attempts) > len(answers) == 40
-    with pytest.raises(UnavailableError), Client(server.address) as client:
+    with pytest.raises(UnavailableError), Client(server.address, timeout=1) as client:
         client.detect(image)
 
 

@@ -9,7 +9,8 @@ from typing import Annotated
 import typer
 
 from sewerlens import __version__
-from sewerlens.cli import demo, detect, evaluate, export, inspect, serve, train, watch
+from sewerlens.cli import demo, detect, evaluate, export, health, inspect, serve, train, watch
+from sewerlens.cli.access import with_access
 from sewerlens.cli.console import say
 from sewerlens.core.errors import SewerLensError, UsageError
 
@@ -20,13 +21,14 @@ for command in (
     watch.watch,
     detect.detect,
     serve.serve,
+    health.health,
     evaluate.evaluate,
     train.train,
     train.pack,
     export.export,
     demo.demo,
 ):
-    app.command()(command)
+    app.command()(with_access(command))
 
 
 def _print_version(wanted: bool) -> None:

@@ -6,6 +6,8 @@ from typing import Annotated, Literal
 
 import typer
 
+from sewerlens.core.access import Endpoint
+
 
 def finite(value: float | None) -> float | None:
     """A range check lets NaN through."""
@@ -15,8 +17,12 @@ def finite(value: float | None) -> float | None:
 
 
 Server = Annotated[
-    str | None,
-    typer.Option(metavar="HOST:PORT", help="A running server. Without it, one is started here."),
+    Endpoint | None,
+    typer.Option(
+        parser=Endpoint,
+        metavar="HOST:PORT",
+        help="A running server. Without it, one is started here.",
+    ),
 ]
 ModelName = Annotated[str, typer.Option(help="The ensemble to call on the server.")]
 Model = Annotated[

@@ -1,8 +1,5 @@
 """Detects defects through a running Triton."""
 
-import random
-import re
-import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -13,7 +10,9 @@ from typing import TYPE_CHECKING, Self, TypeVar
 import numpy as np
 from tritonclient import grpc as triton
 
+from sewerlens.client.calls import Caller
 from sewerlens.client.payload import ImageSource, to_payload
+from sewerlens.core.access import Endpoint, Tls
 from sewerlens.core.contract import (
     DEFAULT_MODEL_NAME,
     DEFAULT_PORT,
@@ -21,13 +20,7 @@ from sewerlens.core.contract import (
     check_min_score,
 )
 from sewerlens.core.detections import Detections
-from sewerlens.core.errors import (
-    ImageError,
-    ServerError,
-    SewerLensError,
-    UnavailableError,
-    UsageError,
-)
+from sewerlens.core.errors import ImageError, ServerError, UsageError
 
 if TYPE_CHECKING:
     from sewerlens.core.manifest import Manifest
@@ -37,9 +30,6 @@ Item = TypeVar("Item")
 DEFAULT_TIMEOUT_SECONDS = 60.0
 
 _IN_FLIGHT = 12
-_OVERLOAD_TEXT = "timeout expired"
-_FIRST_PAUSE_SECONDS = 0.05
-_LONGEST_PAUSE_SECONDS = 2.0
 
 
 @dataclass(frozen=True)
@@ -66,9 +56,11 @@ class Client:
     """A connection to a SewerLens ensemble. Threads may share it.
 
     Args:
-        server: HOST:PORT of Triton's gRPC service.
+        server: Triton's gRPC HOST:PORT. Requests are spread over all of HOST's addresses.
         model_name: The ensemble to call.
-        timeout: Seconds allowed for each image, waits for an overloaded server included.
+        timeout: Seconds allowed for each image, waits for a busy or restarting server included.
+        key: The server's access key.
+        tls: Encrypts the connection, and may hold a client certificate.
     """
 
     def __init__(
@@ -76,22 +68,13 @@ class Client:
         server: str = f"localhost:{DEFAULT_PORT}",
         model_name: str = DEFAULT_MODEL_NAME,
         timeout: float = DEFAULT_TIMEOUT_SECONDS,
+        *,
+        key: str | None = None,
+        tls: Tls | None = None,
     ) -> None:
-        if re.match(r"(https?|grpc)://", server) or not re.search(r":\d+$", server):
-            raise UsageError(f"the server must be given as HOST:PORT, not '{server}'")
         self.server = server
         self.model_name = model_name
-        self._timeout = timeout
-        # gRPC obeys `http_proxy` even for this machine, which would send frames out of it.
-        is_local = server.startswith(("localhost:", "127.", "[::1]:"))
-        options = [
-            ("grpc.max_send_message_length", -1),
-            ("grpc.max_receive_message_length", -1),
-            # By default a restarted server may go unnoticed for two minutes.
-            ("grpc.max_reconnect_backoff_ms", 2000),
-            ("grpc.enable_http_proxy", int(not is_local)),
-        ]
-        self._triton = triton.InferenceServerClient(server, channel_args=options)
+        self._caller = Caller(Endpoint(server, key, tls), timeout)
 
     def __enter__(self) -> Self:
         return self
@@ -101,17 +84,14 @@ class Client:
 
     def close(self) -> None:
         """Close the connection."""
-        self._triton.close()
+        self._caller.close()
 
     @cached_property
     def manifest(self) -> "Manifest":
         """The served model's classes, thresholds, accuracy and licence, as first asked for."""
         from sewerlens.core.manifest import Manifest  # pydantic would slow every start.
 
-        try:
-            answer = self._triton.get_model_config(self.model_name, client_timeout=self._timeout)
-        except triton.InferenceServerException as failure:
-            raise self._explain(failure) from failure
+        answer = self._caller.call("get_model_config", self.model_name)
         if MANIFEST_PARAMETER not in answer.config.parameters:
             raise ServerError(f"'{self.model_name}' at {self.server} is not a SewerLens ensemble")
         text = answer.config.parameters[MANIFEST_PARAMETER].string_value
@@ -128,7 +108,9 @@ class Client:
 
         Raises:
             ImageError: The image is unreadable, damaged or past a limit.
-            UnavailableError: The server is unreachable, or stayed overloaded until the timeout.
+            AccessError: The key or a certificate was refused.
+            OverloadedError: The server stayed overloaded until the timeout.
+            UnavailableError: The server stayed unreachable, broken or silent.
             ServerError: The server failed in another way.
         """
         tensors = {"image": ("BYTES", np.array([[to_payload(image)]], dtype=object))}
@@ -139,7 +121,7 @@ class Client:
             triton.InferInput(name, [1, 1], kind).set_data_from_numpy(value)
             for name, (kind, value) in tensors.items()
         ]
-        return _detections(self._infer(inputs))
+        return _detections(self._caller.call("infer", self.model_name, inputs))
 
     def detect_many(
         self,
@@ -186,32 +168,6 @@ class Client:
                 yield pending.popleft().result()
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
-
-    def _infer(self, inputs: list[triton.InferInput]) -> triton.InferResult:
-        deadline = time.monotonic() + self._timeout
-        pause = _FIRST_PAUSE_SECONDS
-        while True:
-            try:
-                left = max(deadline - time.monotonic(), 1e-3)
-                return self._triton.infer(self.model_name, inputs, client_timeout=left)
-            except triton.InferenceServerException as failure:
-                if _OVERLOAD_TEXT not in failure.message() or time.monotonic() + pause > deadline:
-                    raise self._explain(failure) from failure
-            time.sleep(pause * random.uniform(0.5, 1))
-            pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)
-
-    def _explain(self, failure: triton.InferenceServerException) -> SewerLensError:
-        status, text = str(failure.status()).removeprefix("StatusCode."), failure.message()
-        if status == "INVALID_ARGUMENT" and (cause := re.search(r"image \d+: (.*)", text)):
-            return ImageError(cause[1])
-        if "unknown model" in text:
-            return ServerError(f"{self.server} has no model '{self.model_name}' ready")
-        if status == "DEADLINE_EXCEEDED":
-            return UnavailableError(f"{self.server} did not answer within {self._timeout:g} s")
-        if status == "UNAVAILABLE":
-            state = "is overloaded" if _OVERLOAD_TEXT in text else f"is unavailable: {text}"
-            return UnavailableError(f"{self.server} {state}")
-        return ServerError(f"{self.server} failed: {text}")
 
 
 def _detections(answer: triton.InferResult) -> Detections:

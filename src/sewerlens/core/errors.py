@@ -51,3 +51,11 @@ class ServerError(SewerLensError):
 
 class UnavailableError(ServerError):
     """The server is unreachable, overloaded or too slow. Trying again may help."""
+
+
+class OverloadedError(UnavailableError):
+    """The server works, but had more requests than it could take until the timeout."""
+
+
+class AccessError(ServerError):
+    """The access key or a certificate was refused. Trying again will not help."""

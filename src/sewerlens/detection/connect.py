@@ -6,6 +6,7 @@ from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING
 
 from sewerlens.client.client import DEFAULT_TIMEOUT_SECONDS, Client
+from sewerlens.core.access import Endpoint
 from sewerlens.core.contract import DEFAULT_MODEL_NAME
 from sewerlens.core.errors import UsageError
 from sewerlens.serving.wheel import TritonWheel
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
 
 @contextmanager
 def connect(
-    server: str | None = None,
+    server: str | Endpoint | None = None,
     model: str | os.PathLike[str] | None = None,
     *,
     model_name: str = DEFAULT_MODEL_NAME,
@@ -42,7 +43,7 @@ def connect(
 
 @contextmanager
 def connect_all(
-    server: str | None,
+    server: str | Endpoint | None,
     models: Sequence[str | os.PathLike[str]],
     model_names: Sequence[str],
     *,
@@ -65,7 +66,11 @@ def connect_all(
             server = stack.enter_context(
                 serve_bundles(bundles, precision, show_log=triton_log)
             ).address
-        yield [stack.enter_context(Client(server, name, timeout)) for name in names]
+        to = Endpoint(server) if isinstance(server, str) else server
+        yield [
+            stack.enter_context(Client(to.address, name, timeout, key=to.key, tls=to.tls))
+            for name in names
+        ]
 
 
 def serve_bundles(

@@ -1,8 +1,9 @@
 """A real Triton on loopback, for as long as a `with` block lasts."""
 
+import contextlib
+import logging
 import re
 import secrets
-import shutil
 import socket
 import subprocess
 import sys
@@ -14,19 +15,26 @@ from pathlib import Path
 from typing import Self
 
 from sewerlens.core.errors import ServerError
+from sewerlens.serving import guardian, pulse
 from sewerlens.serving.layout import CONFIG
 from sewerlens.serving.model_config import fit_to_cores, read_config, write_config
 from sewerlens.serving.wheel import TritonWheel
 
-_LOOPBACK = "127.0.0.1"
 _START_TIMEOUT_SECONDS = 300
 _READY_LINE = "Started GRPCInferenceService"
 _CLOSED_APIS = "shared-memory,model-repository,logging,trace"
 _LOG_LINES_KEPT = 300
+_WATCH_SECONDS = 0.5
+# So many restarts in a row that do not come up mean that the next will not either.
+_RESTART_ATTEMPTS = 3
+
+_log = logging.getLogger(__name__)
 
 
 class EmbeddedServer:
     """Serves a model repository at `address`, with the stages fitted to this process's cores.
+
+    Triton is started again, on the same port, whenever it or a stage dies or hangs.
 
     Args:
         repository: An exported repository, or a function that writes one at the path it is given.
@@ -38,35 +46,40 @@ class EmbeddedServer:
         self, repository: Path | Callable[[Path], None], port: int = 0, *, show_log: bool = False
     ) -> None:
         self._repository = repository
+        self._host = "127.0.0.1"
         self._port = port
         self._show_log = show_log
         self._last_lines: deque[str] = deque(maxlen=_LOG_LINES_KEPT)
         self._ready = False
         self._settled = threading.Event()
+        self._leaving = threading.Event()
+        self._gave_up: ServerError | None = None
+        self._watcher = threading.Thread(target=self._watch, daemon=True)
         self.model_names: list[str] = []
 
     @property
     def address(self) -> str:
         """HOST:PORT, for a client."""
-        return f"{_LOOPBACK}:{self._port}"
+        return f"{self._host}:{self._port}"
 
     def __enter__(self) -> Self:
         wheel = TritonWheel.find()
-        work = Path(tempfile.mkdtemp(prefix="sewerlens-"))
+        guardian.sweep(tempfile.gettempdir())
+        self._work = Path(tempfile.mkdtemp(prefix=guardian.PREFIX))
+        self._state = pulse.state_dir() / self._work.name
         try:
-            self._lay_out_models(work)
-            wheel.link_backends(work / "backends")
-            self._port = _claim_port(self._port)
-            self._guardian = self._launch(wheel, work)
+            self._port = _claim_port(self._host, self._port)
+            # First, so that it removes the folder if this process is killed while filling it.
+            self._guardian = self._launch(wheel)
         except BaseException:
-            shutil.rmtree(work)
+            self._work.rmdir()
             raise
         try:
-            self._reader = threading.Thread(target=self._read_log, daemon=True)
-            self._reader.start()
-            self._settled.wait(_START_TIMEOUT_SECONDS)
-            if not self._ready:
-                raise ServerError(f"Triton did not start: {self._cause()}")
+            threading.Thread(target=self._read_log, daemon=True).start()
+            self._lay_out_models(self._work)
+            wheel.link_backends(self._work / "backends")
+            self._start()
+            self._watcher.start()
         except BaseException:
             self.__exit__()
             raise
@@ -74,13 +87,48 @@ class EmbeddedServer:
 
     def __exit__(self, *exception: object) -> None:
         assert self._guardian.stdin is not None
-        self._guardian.stdin.close()
-        self._guardian.wait()
+        self._leaving.set()
+        with contextlib.suppress(BrokenPipeError):
+            self._guardian.stdin.close()
+        if self._guardian.wait():
+            guardian.remove_files(str(self._work), str(self._state))
 
     def wait(self) -> None:
-        """Block while Triton runs, and raise if it stops: only a failure does that."""
-        self._guardian.wait()
-        raise ServerError("Triton stopped unexpectedly; run with --triton-log to see why")
+        """Block while the server runs. It raises only when Triton cannot be started again."""
+        self._watcher.join()
+        if self._gave_up:
+            raise self._gave_up
+
+    def _start(self) -> None:
+        """Have the guardian start Triton, in place of any that runs, and wait until it serves."""
+        assert self._guardian.stdin is not None
+        self._ready = False
+        self._settled.clear()
+        try:
+            print(file=self._guardian.stdin, flush=True)
+        except (BrokenPipeError, ValueError) as error:
+            raise ServerError("the server's guardian process was ended") from error
+        self._settled.wait(_START_TIMEOUT_SECONDS)
+        if not self._ready:
+            raise ServerError(f"Triton did not start: {self._cause()}")
+        pulse.forget_the_dead(self._state)
+
+    def _watch(self) -> None:
+        failures = 0
+        while not self._leaving.wait(_WATCH_SECONDS):
+            faults = (beat.fault() for beat in pulse.read_beats(self._state))
+            fault = next(filter(None, faults), None) if self._ready else "Triton stopped"
+            if not fault or self._leaving.is_set():
+                continue
+            _log.warning("%s; restarting the server", fault)
+            try:
+                self._start()
+                failures = 0
+            except ServerError as error:
+                failures += 1
+                if failures == _RESTART_ATTEMPTS:
+                    self._gave_up = error
+                    return
 
     def _lay_out_models(self, work: Path) -> None:
         """Link the models under `work`, with configs of their own, so the source is not changed."""
@@ -103,30 +151,32 @@ class EmbeddedServer:
         if not self.model_names:
             raise ServerError(f"{source}: not a model repository; `sewerlens export` writes one")
 
-    def _launch(self, wheel: TritonWheel, work: Path) -> "subprocess.Popen[str]":
-        shared_memory_prefix = f"{work.name}-"
-        triton = [
+    def _command(self, wheel: TritonWheel) -> list[str]:
+        work = self._work
+        return [
             str(wheel.binary),
             f"--model-repository={work / 'models'}",
             f"--backend-directory={work / 'backends'}",
-            f"--backend-config=python,shm-region-prefix-name={shared_memory_prefix}",
+            f"--backend-config=python,shm-region-prefix-name={work.name}-",
             "--disable-auto-complete-config",
             "--exit-timeout-secs=0",
             "--pinned-memory-pool-byte-size=0",
             "--allow-http=false",
             "--allow-metrics=false",
-            f"--grpc-address={_LOOPBACK}",
+            f"--grpc-address={self._host}",
             f"--grpc-port={self._port}",
             # This Triton predates the fixes to these APIs, so they get a key that nobody is given.
             f"--grpc-restricted-protocol={_CLOSED_APIS}:closed={secrets.token_hex()}",
         ]
-        guardian = [sys.executable, "-I", "-S", str(Path(__file__).with_name("guardian.py"))]
+
+    def _launch(self, wheel: TritonWheel) -> "subprocess.Popen[str]":
+        script = [sys.executable, "-I", "-S", guardian.__file__, self._work, self._state]
         return subprocess.Popen(
-            [*guardian, str(work), shared_memory_prefix, *triton],
+            [*map(str, script), *self._command(wheel)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
-            env=wheel.environment(),
+            env=wheel.environment() | {pulse.STATE_DIR_VARIABLE: str(self._state)},
             encoding="utf-8",
             errors="replace",
             start_new_session=True,  # Ctrl-C goes to the owner, which stops things in order.
@@ -136,12 +186,14 @@ class EmbeddedServer:
         assert self._guardian.stdout is not None
         with self._guardian.stdout as lines:
             for line in lines:
-                self._last_lines.append(line)
                 if self._show_log:
                     sys.stderr.write(line)
-                if _READY_LINE in line:
-                    self._ready = True
+                if _READY_LINE in line or guardian.STOPPED_LINE in line:
+                    self._ready = _READY_LINE in line
                     self._settled.set()
+                else:
+                    self._last_lines.append(line)
+        self._ready = False
         self._settled.set()
 
     def _cause(self) -> str:
@@ -154,11 +206,11 @@ class EmbeddedServer:
         return f"{lines[-1].strip() if lines else 'no output'} (--triton-log shows more)"
 
 
-def _claim_port(port: int) -> int:
+def _claim_port(host: str, port: int) -> int:
     with socket.socket() as probe:
         probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         try:
-            probe.bind((_LOOPBACK, port))
+            probe.bind((host, port))
         except OSError as error:
             raise ServerError(f"cannot listen on port {port}: {error.strerror}") from error
         return int(probe.getsockname()[1])

@@ -12,6 +12,9 @@ from sewerlens.serving.layout import STAGE_PARAMETER, THREADS_PARAMETER
 _MAX_NETWORK_INSTANCES = 8
 # A core of either Python stage keeps about this many network cores supplied.
 _CORES_PER_INSTANCE = {"preprocess": 4, "nms": 8}
+# A request that has waited this long at any stage is refused. A cap on the queue's length would
+# also bound memory, but it stalls Triton's batcher under overload.
+_QUEUE_TIMEOUT_MICROSECONDS = 1_000_000
 
 
 def read_config(path: Path) -> pb.ModelConfig:
@@ -26,6 +29,13 @@ def write_config(path: Path, config: pb.ModelConfig) -> None:
     """Write a `config.pbtxt`."""
     text = text_format.MessageToString(config, use_short_repeated_primitives=True)
     path.write_text(text, encoding="utf-8")
+
+
+def bound_queue(config: pb.ModelConfig) -> None:
+    """Make a stage refuse the requests that it cannot reach soon."""
+    queue = config.dynamic_batching.default_queue_policy
+    queue.timeout_action = pb.ModelQueuePolicy.REJECT
+    queue.default_timeout_microseconds = _QUEUE_TIMEOUT_MICROSECONDS
 
 
 def fit_to_cores(config: pb.ModelConfig, cores: int) -> pb.ModelConfig:

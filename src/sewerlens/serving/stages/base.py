@@ -1,16 +1,20 @@
 """What every stage does for Triton: settings in, tensors out, and one error for each request."""
 
 import json
+import time
 from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import triton_python_backend_utils as backend
 from numpy.typing import NDArray
 
 from sewerlens.core.errors import InputError
+from sewerlens.serving.pulse import Pulse
 
 Tensors = dict[str, NDArray[Any]]
+Image = TypeVar("Image")
 
 
 class Stage(ABC):
@@ -24,13 +28,26 @@ class Stage(ABC):
     def run(self, inputs: Tensors) -> Tensors:
         """Answer one request. Every tensor's first axis runs over its images."""
 
+    def each(self, images: Iterable[Image]) -> Iterator[Image]:
+        """A request's images, timed one by one, so that a large request does not look hung."""
+        for image in images:
+            self._pulse.busy_since = time.monotonic()
+            yield image
+
     def initialize(self, arguments: dict[str, str]) -> None:
         parameters = json.loads(arguments["model_config"])["parameters"]
         settings = {key: value["string_value"] for key, value in parameters.items()}
         self.load(settings, Path(arguments["model_repository"], arguments["model_version"]))
+        self._pulse = Pulse(arguments["model_instance_name"])
+
+    def finalize(self) -> None:
+        self._pulse.close()
 
     def execute(self, requests: list[Any]) -> list[Any]:
-        return [self._answer(request) for request in requests]
+        try:
+            return [self._answer(request) for request in self.each(requests)]
+        finally:
+            self._pulse.busy_since = None
 
     def _answer(self, request: Any) -> Any:
         try:

@@ -23,7 +23,7 @@ class TritonPythonModel(Stage):
 
     def run(self, inputs: Tensors) -> Tensors:
         images = []
-        for index, data in enumerate(inputs["image"][:, 0]):
+        for index, data in enumerate(self.each(inputs["image"][:, 0])):
             try:
                 images.append(self._canvas.decode(data))
             except ImageError as error:
