@@ -9,6 +9,13 @@ from numpy.typing import NDArray
 
 from sewerlens.core.errors import DatasetError
 
+SPLITS = ("train", "val", "test")
+# The one split of a dataset that has not been divided yet.
+UNSPLIT = "all"
+
+# What a box is to evaluation. A model need not find the last two, and is not blamed if it does.
+PLAIN, DIFFICULT, CROWD = range(3)
+
 
 @dataclass(frozen=True, eq=False)
 class Frame:
@@ -17,11 +24,17 @@ class Frame:
     Attributes:
         xyxy: [N, 4] corners as fractions of the upright image's width and height.
         class_ids: [N] positions in the dataset's class list.
+        kinds: [N] of PLAIN, DIFFICULT or CROWD; all PLAIN if left out.
     """
 
     path: Path
     xyxy: NDArray[np.float32]
     class_ids: NDArray[np.int32]
+    kinds: NDArray[np.int8] = field(default_factory=lambda: np.zeros(0, np.int8))
+
+    def __post_init__(self) -> None:
+        if not len(self.kinds):
+            object.__setattr__(self, "kinds", np.full(len(self.class_ids), PLAIN, np.int8))
 
     def xyxy_in(self, width: float, height: float) -> NDArray[np.float32]:
         """The boxes in pixels of the image at that size."""
@@ -37,12 +50,20 @@ class Dataset:
     splits: dict[str, list[Frame]]
     notes: list[str] = field(default_factory=list)
 
+    @property
+    def frames(self) -> list[Frame]:
+        """The frames of every split."""
+        return [frame for frames in self.splits.values() for frame in frames]
+
     def split(self, name: str) -> list[Frame]:
         """The frames of a split, which must have some."""
         frames = self.splits.get(standard_split_name(name))
         if not frames:
             present = ", ".join(split for split, held in self.splits.items() if held) or "none"
-            raise DatasetError(f"{self.source}: no labelled '{name}' frames (splits: {present})")
+            hint = "; `sewerlens dataset split` makes splits" if UNSPLIT in self.splits else ""
+            raise DatasetError(
+                f"{self.source}: no labelled '{name}' frames (splits: {present}){hint}"
+            )
         return frames
 
 

@@ -1,27 +1,73 @@
-"""Loads a dataset's frames onto a canvas."""
+"""Loads a dataset's images."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TypeVar
 
 from sewerlens.core.canvas import Canvas, Fitted
+from sewerlens.core.decoding import Decoded, decode
 from sewerlens.core.errors import DatasetError, ImageError
 from sewerlens.core.files import read_image
 from sewerlens.datasets.dataset import Frame, raise_faults
 
+Item = TypeVar("Item")
+Made = TypeVar("Made")
+
+# Called with the number of frames done so far, and of all.
+OnProgress = Callable[[int, int], None]
+
+_CHUNK = 32
+_MOST_THREADS = 8
+
+
+def unseen(done: int, total: int) -> None:
+    """Progress that nobody watches."""
+
 
 def load_frame(frame: Frame, canvas: Canvas) -> Fitted:
     """The frame's image, decoded and resized exactly as the server would."""
-    try:
+    with _naming(frame.path):
         return canvas.decode(read_image(frame.path))
-    except ImageError as error:
-        raise DatasetError(f"{frame.path}: {error}") from error
+
+
+def load_image(path: Path) -> Decoded:
+    """The upright image at its own size."""
+    with _naming(path):
+        return decode(read_image(path))
 
 
 def check_images(frames: Sequence[Frame]) -> None:
     """Decode every image now, so that a bad one is not met hours into training."""
-    faults = []
-    for frame in frames:
+    for_each(frames, lambda frame: load_frame(frame, Canvas(32, 32)).image_size)
+
+
+def for_each(
+    items: Sequence[Item], work: Callable[[Item], Made], on_progress: OnProgress = unseen
+) -> list[Made]:
+    """`work` on every item, in threads. Their `DatasetError`s are raised together at the end."""
+
+    def attempt(item: Item) -> Made | DatasetError:
         try:
-            load_frame(frame, Canvas(32, 32))
+            return work(item)
         except DatasetError as error:
-            faults.append(str(error))
-    raise_faults(faults)
+            return error
+
+    chunks = (items[start : start + _CHUNK] for start in range(0, len(items), _CHUNK))
+    outcomes: list[Made | DatasetError] = []
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:
+        for done in pool.map(lambda chunk: [attempt(item) for item in chunk], chunks):
+            outcomes += done
+            on_progress(len(outcomes), len(items))
+    raise_faults(dict.fromkeys(str(one) for one in outcomes if isinstance(one, DatasetError)))
+    return [one for one in outcomes if not isinstance(one, DatasetError)]
+
+
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except ImageError as error:
+        raise DatasetError(f"{path}: {error}") from error

@@ -1,6 +1,7 @@
 """Finds a YOLO-format dataset's classes, splits and label files."""
 
-from collections.abc import Collection
+import re
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -8,45 +9,59 @@ import yaml
 
 from sewerlens.core.errors import DatasetError
 from sewerlens.core.files import IMAGE_SUFFIXES, find_files
-from sewerlens.datasets.dataset import Dataset, Frame, raise_faults, standard_split_name
-from sewerlens.datasets.yolo_labels import read_labels, read_text
+from sewerlens.datasets.collector import Collector
+from sewerlens.datasets.dataset import Dataset, standard_split_name
+from sewerlens.datasets.files import find_class_list, read_class_list, read_lines, read_text
+from sewerlens.datasets.layout import split_of
+from sewerlens.datasets.yolo_labels import read_labels
 
 _SPLIT_KEYS = ("train", "val", "valid", "validation", "test")
 
 
-def read_yolo(location: Path, splits: Collection[str] = ("train", "val")) -> Dataset:
-    """Read those splits from a `data.yaml`, or from the folder that holds one.
+def read_yolo(location: Path, splits: Collection[str] | None = ("train", "val")) -> Dataset:
+    """Read those splits, or all, from a `data.yaml` or a folder with one or with `classes.txt`.
 
     Raises:
         DatasetError: With the file and line of each fault.
     """
-    config_path = _find_config(location)
-    config = _read_config(config_path)
-    dataset = Dataset(config_path, _class_names(config, config_path), {})
-    wanted = {standard_split_name(name) for name in splits}
-    faults: list[str] = []
-    for key in _SPLIT_KEYS:
-        name = standard_split_name(key)
-        if name in wanted and config.get(key):
-            entries = config[key] if isinstance(config[key], list) else [config[key]]
-            places = [_locate(str(entry), config, config_path) for entry in entries]
-            images = dict.fromkeys(image for place in places for image in _images(place))
-            dataset.splits[name] = _frames(images, name, dataset, faults)
-    raise_faults(faults)
-    return dataset
-
-
-def _find_config(location: Path) -> Path:
-    if location.is_file():
-        return location
-    if not location.is_dir():
+    if not location.exists():
         raise DatasetError(f"{location}: no such file or folder")
-    if (location / "data.yaml").is_file():
-        return location / "data.yaml"
-    found = sorted(path for path in location.glob("[!.]*") if path.suffix in (".yaml", ".yml"))
-    if len(found) != 1:
-        raise DatasetError(f"{location}: no data.yaml here; give the dataset's YAML file")
-    return found[0]
+    config: dict[str, Any] = {}
+    if source := location if location.is_file() else find_config(location):
+        config = _read_config(source)
+        classes, root = _class_names(config, source), source.parent
+    elif source := find_class_list(location):
+        classes, root = read_class_list(source), location
+    else:
+        raise DatasetError(f"{location}: no data.yaml, classes.txt, VOC XML or COCO JSON here")
+
+    collector = Collector(splits)
+    listed = [key for key in _SPLIT_KEYS if config.get(key)]
+    for key in listed:
+        if collector.wants(split := standard_split_name(key)):
+            entries = config[key] if isinstance(config[key], list) else [config[key]]
+            places = [_locate(str(entry), config, source) for entry in entries]
+            images = dict.fromkeys(image for place in places for image in _images(place))
+            _collect(images, split, len(classes), collector)
+    if not listed:
+        for image in _images(root):
+            if collector.wants(split := split_of(image.relative_to(root).parent)):
+                _collect([image], split, len(classes), collector)
+    return collector.dataset(source, classes)
+
+
+def find_config(folder: Path) -> Path | None:
+    """The YAML file that describes the dataset in `folder`, if there is one."""
+    if (folder / "data.yaml").is_file():
+        return folder / "data.yaml"
+    found = sorted(
+        path
+        for path in folder.glob("[!.]*")
+        if path.suffix.lower() in (".yaml", ".yml") and re.search(r"\bnames\W*:", read_text(path))
+    )
+    if len(found) > 1:
+        raise DatasetError(f"{folder}: several YAML files here; give the dataset's own")
+    return found[0] if found else None
 
 
 def _read_config(path: Path) -> dict[str, Any]:
@@ -86,8 +101,7 @@ def _locate(entry: str, config: dict[str, Any], config_path: Path) -> Path:
 def _images(place: Path) -> list[Path]:
     if place.is_dir():
         return list(find_files(place, IMAGE_SUFFIXES))
-    lines = (line.strip().replace("\\", "/") for line in read_text(place).splitlines())
-    return [place.parent / line for line in lines if line]
+    return [place.parent / line.replace("\\", "/") for line in read_lines(place)]
 
 
 def _label_path(image: Path) -> Path:
@@ -97,30 +111,14 @@ def _label_path(image: Path) -> Path:
     return Path(*parts) if Path(*parts).exists() else image.with_suffix(".txt")
 
 
-def _frames(
-    images: Collection[Path], split: str, dataset: Dataset, faults: list[str]
-) -> list[Frame]:
-    frames, unlabelled, clipped, empty = [], [], 0, 0
+def _collect(images: Iterable[Path], split: str, class_count: int, collector: Collector) -> None:
+    collector.open(split)
     for image in images:
         label_path = _label_path(image)
         if not label_path.exists():
-            unlabelled.append(image)
+            collector.add_unlabelled(split, image)
             continue
         try:
-            labels = read_labels(label_path, len(dataset.classes))
+            collector.add(split, image, read_labels(label_path, class_count))
         except DatasetError as error:
-            faults.append(str(error))
-            continue
-        frames.append(Frame(image, labels.xyxy, labels.class_ids))
-        clipped += labels.clipped
-        empty += labels.empty
-    if unlabelled:
-        dataset.notes.append(
-            f"{split}: left out {len(unlabelled)} image(s) with no label file, such as "
-            f"{unlabelled[0]}; an empty label file marks sound pipe"
-        )
-    if clipped:
-        dataset.notes.append(f"{split}: clipped {clipped} box(es) that reach outside the image")
-    if empty:
-        dataset.notes.append(f"{split}: left out {empty} box(es) with no area")
-    return frames
+            collector.faults.append(str(error))

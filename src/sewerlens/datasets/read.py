@@ -1,0 +1,47 @@
+"""Reads a dataset in whichever format it has."""
+
+from collections.abc import Collection
+from pathlib import Path
+
+from sewerlens.core.errors import DatasetError
+from sewerlens.core.files import IMAGE_SUFFIXES, find_files
+from sewerlens.datasets.coco import load_documents, read_coco
+from sewerlens.datasets.dataset import Dataset
+from sewerlens.datasets.layout import ImageIndex, is_kind_folder
+from sewerlens.datasets.voc import read_voc
+from sewerlens.datasets.yolo import find_config, read_yolo
+
+
+def read_dataset(location: Path, splits: Collection[str] | None = ("train", "val")) -> Dataset:
+    """Read those splits, or with None all, of a YOLO, Pascal VOC or COCO dataset.
+
+    Frames that are in no split are always read, as the split `all`.
+
+    Args:
+        location: The dataset's folder, its YOLO YAML file, or one COCO JSON file.
+        splits: Of `train`, `val` and `test`.
+
+    Raises:
+        DatasetError: With the file and line of each fault.
+    """
+    if location.is_file() and location.suffix.lower() == ".json":
+        return _read_coco_file(location, splits)
+    if not location.is_dir() or find_config(location):
+        return read_yolo(location, splits)
+    files = list(find_files(location, IMAGE_SUFFIXES | {".xml", ".json"}))
+    images = ImageIndex(location, (path for path in files if path.suffix.lower() in IMAGE_SUFFIXES))
+    if documents := load_documents(path for path in files if path.suffix.lower() == ".json"):
+        return read_coco(location, documents, images, splits)
+    if xml_files := [path for path in files if path.suffix.lower() == ".xml"]:
+        dataset = read_voc(location, xml_files, images, splits)
+        if dataset.classes or dataset.frames:
+            return dataset
+    return read_yolo(location, splits)
+
+
+def _read_coco_file(path: Path, splits: Collection[str] | None) -> Dataset:
+    documents = load_documents([path := path.absolute()])
+    if not documents:
+        raise DatasetError(f"{path}: expected COCO's `images`, `annotations` and `categories`")
+    root = path.parent.parent if is_kind_folder(path.parent.name) else path.parent
+    return read_coco(root, documents, ImageIndex(root, find_files(root, IMAGE_SUFFIXES)), splits)
