@@ -10,6 +10,7 @@ from tritonclient import grpc as triton
 
 from sewerlens.client.channel import key_headers, open_channel
 from sewerlens.core.access import Endpoint
+from sewerlens.core.contract import OVERLOADED
 from sewerlens.core.errors import (
     AccessError,
     ImageError,
@@ -28,7 +29,7 @@ _FIRST_CONTACT_SECONDS = 5.0
 _SILENCE_SECONDS = 30.0
 
 # Triton says UNAVAILABLE for all of these; only the text differs.
-_OVERLOAD = re.compile("timeout expired|Exceeds maximum queue size")
+_OVERLOAD = re.compile(f"{OVERLOADED}|timeout expired|Exceeds maximum queue size")
 _WRONG_KEY = "protocol is restricted"
 _WRONG_CERTIFICATE = re.compile(
     "CERTIFICATE_VERIFY_FAILED|ALERT_(UNKNOWN_CA|\\w*CERTIFICATE)|WRONG_VERSION_NUMBER"

@@ -11,6 +11,8 @@ MAX_DETECTIONS = 100
 MAX_IMAGE_BYTES = 32 * 1024 * 1024
 MAX_IMAGE_PIXELS = 64_000_000
 TOO_MANY_PIXELS = f"image is over the limit of {MAX_IMAGE_PIXELS // 10**6} megapixels"
+# Triton gives a wrong key the same status as overload, so clients go by this text.
+OVERLOADED = "the server is overloaded"
 
 # COCO's AP wants nearly every candidate; this is the floor that YOLOX evaluates with.
 EVALUATION_MIN_SCORE = 0.01

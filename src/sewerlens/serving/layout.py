@@ -11,6 +11,8 @@ NETWORK_FILE = "network.onnx"
 WARMUP_IMAGE = "image"
 STAGE_PARAMETER = "stage"
 THREADS_PARAMETER = "threads"
+# A tensor that goes from the first stage straight to the last; see gate.py.
+TICKET = "ticket"
 
 
 def stage_name(ensemble: str, stage: Stage) -> str:

@@ -12,9 +12,10 @@ from sewerlens.serving.layout import STAGE_PARAMETER, THREADS_PARAMETER
 _MAX_NETWORK_INSTANCES = 8
 # A core of either Python stage keeps about this many network cores supplied.
 _CORES_PER_INSTANCE = {"preprocess": 4, "nms": 8}
-# A request that has waited this long at any stage is refused. A cap on the queue's length would
-# also bound memory, but it stalls Triton's batcher under overload.
-_QUEUE_TIMEOUT_MICROSECONDS = 1_000_000
+# A request that has waited this long is refused. The first is above half a second, since Triton's
+# batcher now and then sleeps that long over a waiting request; a cap on the queue's length makes
+# that the rule. Past the first stage the gate keeps queues short, unless a stage is stuck.
+_QUEUE_SECONDS = {"preprocess": 0.75, "network": 10, "nms": 10}
 
 
 def read_config(path: Path) -> pb.ModelConfig:
@@ -35,7 +36,12 @@ def bound_queue(config: pb.ModelConfig) -> None:
     """Make a stage refuse the requests that it cannot reach soon."""
     queue = config.dynamic_batching.default_queue_policy
     queue.timeout_action = pb.ModelQueuePolicy.REJECT
-    queue.default_timeout_microseconds = _QUEUE_TIMEOUT_MICROSECONDS
+    stage = (
+        config.parameters[STAGE_PARAMETER].string_value
+        if STAGE_PARAMETER in config.parameters
+        else "network"
+    )
+    queue.default_timeout_microseconds = round(1e6 * _QUEUE_SECONDS[stage])
 
 
 def fit_to_cores(config: pb.ModelConfig, cores: int) -> pb.ModelConfig:

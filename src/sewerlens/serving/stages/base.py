@@ -10,7 +10,8 @@ from typing import Any, TypeVar
 import triton_python_backend_utils as backend
 from numpy.typing import NDArray
 
-from sewerlens.core.errors import InputError
+from sewerlens.core.errors import InputError, OverloadedError
+from sewerlens.serving.gate import Board
 from sewerlens.serving.pulse import Pulse
 
 Tensors = dict[str, NDArray[Any]]
@@ -35,13 +36,17 @@ class Stage(ABC):
             yield image
 
     def initialize(self, arguments: dict[str, str]) -> None:
-        parameters = json.loads(arguments["model_config"])["parameters"]
+        config = json.loads(arguments["model_config"])
+        self.output_names = {tensor["name"] for tensor in config["output"]}
+        parameters = config["parameters"]
         settings = {key: value["string_value"] for key, value in parameters.items()}
+        self.board = Board(arguments["model_name"].rpartition("_")[0])
         self.load(settings, Path(arguments["model_repository"], arguments["model_version"]))
         self._pulse = Pulse(arguments["model_instance_name"])
 
     def finalize(self) -> None:
         self._pulse.close()
+        self.board.path.unlink(missing_ok=True)
 
     def execute(self, requests: list[Any]) -> list[Any]:
         try:
@@ -54,6 +59,8 @@ class Stage(ABC):
             outputs = self.run({tensor.name(): tensor.as_numpy() for tensor in request.inputs()})
         except InputError as error:
             failure = backend.TritonError(str(error), backend.TritonError.INVALID_ARG)
+        except OverloadedError as error:
+            failure = backend.TritonError(str(error), backend.TritonError.UNAVAILABLE)
         except Exception as error:  # If it escaped, it would fail other clients' requests too.
             failure = backend.TritonError(
                 f"{type(error).__name__}: {error}", backend.TritonError.INTERNAL

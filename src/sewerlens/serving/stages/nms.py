@@ -8,6 +8,7 @@ import numpy as np
 from sewerlens.core.contract import GRAPH_OUTPUTS, check_min_score
 from sewerlens.core.errors import InputError, UsageError
 from sewerlens.core.nms import Boxes, select
+from sewerlens.serving.layout import TICKET
 from sewerlens.serving.stages.base import Stage, Tensors
 
 
@@ -26,6 +27,8 @@ class TritonPythonModel(Stage):
         )
 
     def run(self, inputs: Tensors) -> Tensors:
+        if TICKET in inputs:
+            self.board.served = float(inputs[TICKET][0, 0])
         found = [self._select(inputs, index) for index in range(len(inputs["scale"]))]
         counts = np.array([[len(one.scores)] for one in found], np.int32)
         shape = (len(found), max(1, counts.max()))

@@ -7,9 +7,11 @@ import cv2
 import numpy as np
 
 from sewerlens.core.canvas import Canvas
-from sewerlens.core.contract import GRAPH_INPUT
-from sewerlens.core.errors import ImageError
+from sewerlens.core.contract import GRAPH_INPUT, OVERLOADED
+from sewerlens.core.errors import ImageError, OverloadedError
 from sewerlens.core.manifest import Resize
+from sewerlens.serving.gate import Gate
+from sewerlens.serving.layout import TICKET
 from sewerlens.serving.stages.base import Stage, Tensors
 
 
@@ -20,16 +22,22 @@ class TritonPythonModel(Stage):
         cv2.setNumThreads(1)  # The cores are shared out as instances.
         resize = cast("Resize", settings["resize"])
         self._canvas = Canvas(int(settings["width"]), int(settings["height"]), resize)
+        self._gate = Gate(self.board)
 
     def run(self, inputs: Tensors) -> Tensors:
+        if not self._gate.is_open():
+            raise OverloadedError(OVERLOADED)
         images = []
         for index, data in enumerate(self.each(inputs["image"][:, 0])):
             try:
                 images.append(self._canvas.decode(data))
             except ImageError as error:
                 raise ImageError(f"image {index}: {error}") from error
-        return {
+        outputs: Tensors = {
             GRAPH_INPUT: np.stack([self._canvas.pad(image) for image in images]),
             "scale": np.array([image.scale for image in images], np.float32),
             "image_size": np.array([image.image_size for image in images], np.int32),
         }
+        if TICKET in self.output_names:
+            outputs[TICKET] = np.full((len(images), 1), self._gate.ticket(len(images)))
+        return outputs
