@@ -12,19 +12,16 @@ _MOVE_VALUES = ("MaxPool", "Resize", "Slice")
 
 
 def make_symmetric(graph: onnx.GraphProto, calibration: Calibration) -> Calibration:
-    """Quantizers with zero point 0, placed where TensorRT fuses them into a convolution.
+    """Quantizers with zero point 0, before each convolution, where TensorRT fuses them.
 
-    That is before each convolution, and on the skip branch of each residual sum. A CPU's
-    calibration also rounds a convolution's result before the sum, which would break the fusion.
+    Residual sums are not rounded. A symmetric range leaves a ReLU's output only seven bits, and
+    on a skip branch that loss adds up from block to block.
     """
     peaks = _peaks(graph, calibration)
     readers = defaultdict(list)
     for node in graph.node:
         if node.op_type == "Conv" and node.input[0] in peaks:
             readers[node.input[0]].append(node.name)
-        elif node.op_type == "Add":
-            for tensor in set(node.input).intersection(readers):
-                readers[tensor].append(node.name)
     quantizers = (
         Quantizer(
             tensor=tensor,
