@@ -8,6 +8,7 @@ _MODULES = {
     "survey": ("av", "charset_normalizer", "cv2", "jinja2", "openvino", "rapidocr", "yaml"),
     "evaluate": ("cv2", "faster_coco_eval", "matplotlib", "yaml"),
     "server": ("cv2", "loky", "onnx", "openvino", "safetensors"),
+    "tensorrt": ("cuda", "loky", "onnx", "safetensors"),
     "train": ("torch", "torchvision", "timm", "nncf", "onnxruntime", "onnxscript", "openvino"),
 }
 

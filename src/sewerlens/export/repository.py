@@ -1,4 +1,4 @@
-"""Writes a CPU model repository with one ensemble for each bundle."""
+"""Writes a model repository with one ensemble for each bundle."""
 
 import re
 from collections.abc import Mapping
@@ -14,16 +14,15 @@ from sewerlens.core.errors import UsageError
 from sewerlens.core.files import staged
 from sewerlens.core.manifest import Precision
 from sewerlens.export.configs import ensemble_config, stage_config
-from sewerlens.export.precisions import derive
+from sewerlens.export.targets import CPU, Target
 from sewerlens.serving.layout import (
     CONFIG,
-    NETWORK_FILE,
     STAGES,
     VERSION,
     WARMUP_IMAGE,
     stage_name,
 )
-from sewerlens.serving.model_config import fit_to_cores, write_config
+from sewerlens.serving.model_config import write_config
 
 _MARKER = ".sewerlens-repository"
 _ADAPTER = '''"""Triton's entry point for this stage. `sewerlens export` wrote this file."""
@@ -39,21 +38,25 @@ def export_repository(
     out: Path,
     precision: Precision | None = None,
     cores: int | None = None,
+    target: Target = CPU,
 ) -> None:
     """Write `out` whole or not at all, replacing an earlier export.
 
     Args:
         bundles: By the model name that clients will call.
         out: A new or empty folder, or an earlier export.
-        precision: By default, the one that each bundle's manifest names.
+        precision: By default, the target's own choice for each bundle.
         cores: Of the serving machine; by default, those that this process may use.
+        target: What will run the network.
     """
     _check_names(list(bundles))
     _check_replaceable(out)
+    cores = cores or usable_cores()
     with staged(out) as draft:
         written = []
         for name, bundle in bundles.items():
-            written += _write_ensemble(draft, name, bundle, precision, cores or usable_cores())
+            chosen = precision or target.default_precision(bundle)
+            written += _write_ensemble(draft, name, bundle, chosen, cores, target)
         (draft / _MARKER).write_text("".join(f"{model}\n" for model in written))
 
 
@@ -76,12 +79,10 @@ def _check_replaceable(out: Path) -> None:
 
 
 def _write_ensemble(
-    repository: Path, name: str, bundle: Bundle, precision: Precision | None, cores: int
+    repository: Path, name: str, bundle: Bundle, precision: Precision, cores: int, target: Target
 ) -> list[str]:
     # Clients are told the precision that is served, whatever the bundle's default.
-    manifest = bundle.manifest.model_copy(
-        update={"precision": precision or bundle.manifest.precision}
-    )
+    manifest = bundle.manifest.model_copy(update={"precision": precision})
     (repository / name / VERSION).mkdir(parents=True)
     # Triton needs the version folder, and git and many copying tools drop an empty one.
     (repository / name / VERSION / ".keep").touch()
@@ -89,11 +90,12 @@ def _write_ensemble(
     for stage in STAGES:
         folder = repository / stage_name(name, stage)
         (folder / VERSION).mkdir(parents=True)
-        (folder / VERSION / "model.py").write_text(_ADAPTER.format(stage=stage))
-        write_config(folder / CONFIG, fit_to_cores(stage_config(name, stage, manifest), cores))
+        config = target.fit(stage_config(name, stage, manifest), stage, cores)
+        write_config(folder / CONFIG, config)
+        if config.backend == "python":
+            (folder / VERSION / "model.py").write_text(_ADAPTER.format(stage=stage))
 
-    network = repository / stage_name(name, "network") / VERSION / NETWORK_FILE
-    network.write_bytes(derive(bundle.folder, manifest.precision).SerializeToString())
+    target.write_network(bundle, precision, repository / stage_name(name, "network") / VERSION)
     warmup = repository / stage_name(name, "preprocess") / "warmup" / WARMUP_IMAGE
     warmup.parent.mkdir()
     image = np.array([encode_pixels(np.zeros((16, 16, 3), np.uint8))], dtype=object)
