@@ -1,6 +1,8 @@
 # Each target sets up what it needs in .venv.
 #   make run [INPUT=path] [OUT=folder]   an inspector's report, of a rendered clip unless INPUT is given
 #   make test                            lint, types and tests
+#   make tools                           Helm, a Kubernetes API server and promtool, for the chart's tests
+#   make test-gpu                        the TensorRT tests, on a machine with an NVIDIA GPU
 
 # Taken literally and passed through the environment, so that any file name is safe.
 override INPUT := $(value INPUT)
@@ -11,7 +13,7 @@ PYTHON ?= python3 python3.12 python3.11
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: run test lint model-repository
+.PHONY: run test test-gpu tools lint model-repository
 
 run: .venv/server.installed
 	@if [ -z "$$INPUT" ]; then \
@@ -25,6 +27,22 @@ run: .venv/server.installed
 
 test: lint
 	$(BIN)/python -m pytest -q
+
+# Its failures are real: a missing GPU is no reason to skip here.
+test-gpu: .venv/dev.installed
+	@$(INSTALL) --editable ".[tensorrt]"
+	SEWERLENS_REQUIRE_GPU=1 $(BIN)/python -m pytest -q -m gpu
+
+tools: .tools/bin/helm .tools/bin/promtool
+
+.tools/bin/helm:
+	micromamba create --quiet --yes --prefix "$(CURDIR)/.tools" --channel conda-forge \
+		kubernetes-helm=4 kubernetes-server=1.34 kubernetes-client=1.34 etcd=3 docker-compose
+
+# conda-forge's Prometheus lacks promtool. Installing Debian's package would start a service.
+.tools/bin/promtool: | .tools/bin/helm
+	cd .tools && apt-get download -qq prometheus && dpkg-deb --fsys-tarfile prometheus_*.deb \
+		| tar -x --strip-components=2 ./usr/bin/promtool && rm prometheus_*.deb
 
 lint: .venv/dev.installed
 	$(BIN)/ruff check .

@@ -4,11 +4,16 @@ from tritonclient.grpc import model_config_pb2 as pb
 
 from sewerlens.core.contract import GRAPH_INPUT, GRAPH_OUTPUTS, MANIFEST_PARAMETER, MAX_BATCH
 from sewerlens.core.manifest import Manifest
-from sewerlens.serving.layout import STAGE_PARAMETER, STAGES, WARMUP_IMAGE, Stage, stage_name
+from sewerlens.serving.layout import (
+    STAGE_PARAMETER,
+    STAGES,
+    TICKET,
+    WARMUP_IMAGE,
+    Stage,
+    stage_name,
+)
+from sewerlens.serving.model_config import bound_queue
 
-# A request that has waited this long at any stage is refused. A cap on the queue's length would
-# also bound memory, but it stalls Triton's batcher under overload.
-_QUEUE_TIMEOUT_MICROSECONDS = 1_000_000
 # Larger batches gain nothing on a CPU, and leave the other instances without work.
 _PREFERRED_NETWORK_BATCH = 2
 
@@ -16,9 +21,9 @@ _OPTIONAL_INPUT = "min_score"
 _INPUTS = ("image", _OPTIONAL_INPUT)
 _RESULTS = ("count", "boxes", "scores", "class_ids", "labels", "codes", "model_id")
 _WIRING: dict[Stage, tuple[tuple[str, ...], tuple[str, ...]]] = {
-    "preprocess": (("image",), (GRAPH_INPUT, "scale", "image_size")),
+    "preprocess": (("image",), (GRAPH_INPUT, "scale", "image_size", TICKET)),
     "network": ((GRAPH_INPUT,), GRAPH_OUTPUTS),
-    "nms": ((*GRAPH_OUTPUTS, "scale", "image_size", _OPTIONAL_INPUT), _RESULTS),
+    "nms": ((*GRAPH_OUTPUTS, "scale", "image_size", TICKET, _OPTIONAL_INPUT), _RESULTS),
 }
 
 
@@ -30,9 +35,7 @@ def stage_config(name: str, stage: Stage, manifest: Manifest) -> pb.ModelConfig:
     for key, value in _settings(stage, manifest).items():
         config.parameters[key].string_value = str(value)
 
-    queue = config.dynamic_batching.default_queue_policy
-    queue.timeout_action = pb.ModelQueuePolicy.REJECT
-    queue.default_timeout_microseconds = _QUEUE_TIMEOUT_MICROSECONDS
+    bound_queue(config)
     if stage == "network":
         config.dynamic_batching.preferred_batch_size.append(_PREFERRED_NETWORK_BATCH)
 
@@ -89,6 +92,7 @@ def _model(
         GRAPH_INPUT: (pb.TYPE_UINT8, [height, width, 3]),
         "scale": (pb.TYPE_FP32, [2]),
         "image_size": (pb.TYPE_INT32, [2]),
+        TICKET: (pb.TYPE_FP64, [1]),
         boxes: (pb.TYPE_FP32, [manifest.candidates, 4]),
         scores: (pb.TYPE_FP32, [manifest.candidates]),
         classes: (pb.TYPE_INT32, [manifest.candidates]),
