@@ -3,6 +3,7 @@ import json
 import pytest
 
 from sewerlens.core.bundle import Bundle
+from sewerlens.datasets.yolo import read_yolo
 from support.commands import REAL_DATA, needs_real_data, sewerlens
 from support.datasets import write_dataset
 
@@ -19,6 +20,34 @@ def test_classes_are_matched_by_name(server, tmp_path):
     done = sewerlens("evaluate", dataset, "--server", server)
     assert (done.returncode, done.stdout) == (1, "")
     assert "image is empty" in done.stderr
+
+
+def test_frames_are_flagged_as_detect_would_whatever_their_classes(server, client, tmp_path):
+    dataset = write_dataset(tmp_path / "in", ["obstacle"], 0, 8, size=(416, 312))
+    (dataset / "data.yaml").write_text("val: images/val\nnames: [$rat$]")
+    next(path for path in dataset.glob("labels/val/*") if path.read_text()).write_text("")
+    frames = read_yolo(dataset).frames
+    seen = [(len(frame.xyxy) > 0, len(client.detect(frame.path)) > 0) for frame in frames]
+    out = tmp_path / "out"
+    call = ["evaluate", dataset, "--server", server, "--out", out]
+
+    result = json.loads(sewerlens(*call, "--json", "--min-score", 0.99).stdout)
+    assert (result["map50"], result["classes"], result["not_scored"]) == (None, {}, ["$rat$"])
+    assert result["flagged"] == {
+        "threshold": client.manifest.min_score,
+        "defective": sum(defective for defective, _ in seen),
+        "defective_flagged": seen.count((True, True)),
+        "sound": sum(not defective for defective, _ in seen),
+        "sound_flagged": seen.count((False, True)),
+    }
+    assert len(list(out.glob("false_alarms/*"))) == seen.count((False, True)) > 0
+
+    (dataset / "data.yaml").write_text("val: images/val\nnames: [obstacle]")
+    done = sewerlens(*call, "--threshold", 1, "--worst", 2)
+    assert "1 (in use)" in done.stdout
+    assert [len(list(out.glob(f"{name}/*"))) for name in ("misses", "false_alarms")] == [2, 0]
+    assert {path.stem for path in out.glob("*.png")} == {"confusion", "flagged", "precision_recall"}
+    assert json.loads((out / "evaluation.json").read_text())["curves"]["obstacle"]["recall"][-1] > 0
 
 
 @needs_real_data

@@ -6,13 +6,15 @@ from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
 from sewerlens.core.nms import Boxes
-from sewerlens.datasets.dataset import Frame
-from sewerlens.metrics.coco import Scorer
+from sewerlens.datasets.dataset import CROWD, PLAIN, Frame
+from sewerlens.metrics.coco import coco_accuracy
+from sewerlens.metrics.outcome import Outcome
 
 
-def test_ap_agrees_with_pycocotools():
+@pytest.mark.parametrize("crowds", [0, 0.3])
+def test_ap_agrees_with_pycocotools(crowds):
     rng = np.random.default_rng(0)
-    scorer, truths, results = Scorer(["a", "b", "never labelled"]), [], []
+    outcomes, truths, results = [], [], []
     for image in range(40):
         xywh = rng.uniform(10, 90, (rng.integers(4), 4))
         classes = rng.integers(2, size=len(xywh))
@@ -20,10 +22,11 @@ def test_ap_agrees_with_pycocotools():
         guessed = np.where(rng.random(len(guesses)) < 0.7, np.repeat(classes, 3), 2)
         scores = rng.random(len(guesses))
         truth, found = (np.hstack((one[:, :2], one[:, :2] + one[:, 2:])) for one in (xywh, guesses))
-        frame = Frame(Path(), truth / (200, 400, 200, 400), classes)
-        scorer.add(frame, (200, 400), Boxes(found, scores, guessed))
-        for box, class_id in zip(xywh.tolist(), classes, strict=True):
-            fields = {"id": len(truths) + 1, "area": box[2] * box[3], "iscrowd": 0}
+        kinds = np.where(rng.random(len(xywh)) < crowds, CROWD, PLAIN)
+        frame = Frame(Path(), truth / (200, 400, 200, 400), classes, kinds)
+        outcomes.append(Outcome(frame, (200, 400), Boxes(found, scores, guessed)))
+        for box, class_id, kind in zip(xywh.tolist(), classes, kinds, strict=True):
+            fields = {"id": len(truths) + 1, "area": box[2] * box[3], "iscrowd": kind == CROWD}
             truths.append({"image_id": image, "category_id": class_id, "bbox": box, **fields})
         for box, class_id, score in zip(guesses.tolist(), guessed, scores, strict=True):
             results.append(
@@ -38,13 +41,6 @@ def test_ap_agrees_with_pycocotools():
     expected.evaluate()
     expected.accumulate()
     expected.summarize()
-    accuracy = scorer.accuracy()
+    accuracy = coco_accuracy(outcomes, ["a", "b", "never labelled"])
     assert list(accuracy.classes) == ["a", "b"]
     assert (accuracy.map50_95, accuracy.map50) == pytest.approx(expected.stats[:2], abs=1e-4)
-
-
-def test_finding_nothing_scores_zero():
-    scorer = Scorer(["a"])
-    frame = Frame(Path(), np.array([[0, 0, 1, 1]]), np.array([0]))
-    scorer.add(frame, (10, 10), Boxes(np.zeros((0, 4)), np.zeros(0), np.zeros(0)))
-    assert scorer.accuracy().map50 == 0

@@ -9,75 +9,82 @@ from numpy.typing import NDArray
 
 from sewerlens.core.errors import DatasetError
 from sewerlens.core.manifest import Accuracy, ClassAccuracy
-from sewerlens.core.nms import Boxes
-from sewerlens.datasets.dataset import Frame
+from sewerlens.datasets.dataset import CROWD, DIFFICULT
+from sewerlens.metrics.outcome import Outcome
+
+_LARGEST_AREA = 1e10
 
 
-class Scorer:
-    """Collects each frame's truth and predictions, whose class ids both index `classes`."""
+def count_boxes(outcomes: Sequence[Outcome], class_count: int) -> NDArray[np.intp]:
+    """[class_count] labelled boxes that have to be found."""
+    class_ids = np.concatenate([one.frame.class_ids[one.required] for one in outcomes])
+    return np.bincount(class_ids, minlength=class_count)[:class_count]
 
-    def __init__(self, classes: Sequence[str]) -> None:
-        self._classes = classes
-        self._images: list[dict[str, int]] = []
-        self._truths: list[dict[str, Any]] = []
-        self._predictions: list[dict[str, Any]] = []
 
-    def add(self, frame: Frame, image_size: tuple[int, int], found: Boxes) -> None:
-        """Record one frame; `found` is in pixels of an image of `image_size`."""
-        self._images.append({"id": len(self._images) + 1})
-        for box, class_id in zip(frame.xyxy_in(*image_size), frame.class_ids, strict=True):
-            self._annotate(self._truths, box, class_id, iscrowd=0)
-        for box, score, class_id in zip(*found, strict=True):
-            self._annotate(self._predictions, box, class_id, score=float(score))
+def coco_accuracy(outcomes: Sequence[Outcome], classes: Sequence[str]) -> Accuracy:
+    """AP at IoU 0.5 and over 0.5 to 0.95, for each of `classes` that has a labelled box.
 
-    def accuracy(self) -> Accuracy:
-        """AP at IoU 0.5 and over 0.5 to 0.95, for each class that has a labelled box."""
-        counts = np.bincount(
-            np.array([truth["category_id"] for truth in self._truths], int),
-            minlength=len(self._classes),
+    Labelled boxes with an id past `classes` are left out.
+    """
+    counts = count_boxes(outcomes, len(classes))
+    if not counts.any():
+        raise DatasetError("these frames have no labelled box, so AP is undefined")
+    precision = _precision(outcomes, len(classes))
+    by_class = {
+        name: ClassAccuracy(
+            boxes=int(counts[class_id]),
+            ap50=float(precision[0, :, class_id].mean()),
+            ap50_95=float(precision[:, :, class_id].mean()),
         )
-        if not counts.any():
-            raise DatasetError("these frames have no labelled box, so AP is undefined")
-        precision = self._precision()
-        classes = {
-            name: ClassAccuracy(
-                boxes=int(counts[class_id]),
-                ap50=float(precision[0, :, class_id].mean()),
-                ap50_95=float(precision[:, :, class_id].mean()),
-            )
-            for class_id, name in enumerate(self._classes)
-            if counts[class_id]
+        for class_id, name in enumerate(classes)
+        if counts[class_id]
+    }
+    return Accuracy(
+        frames=len(outcomes),
+        map50=float(np.mean([one.ap50 for one in by_class.values()])),
+        map50_95=float(np.mean([one.ap50_95 for one in by_class.values()])),
+        classes=by_class,
+    )
+
+
+def _precision(outcomes: Sequence[Outcome], class_count: int) -> NDArray[np.float64]:
+    """[IoU threshold, recall, class], over boxes of every size and 100 detections a frame."""
+    truths: list[dict[str, Any]] = []
+    predictions: list[dict[str, Any]] = []
+    for image_id, one in enumerate(outcomes, 1):
+        labelled = (one.truth, one.frame.class_ids, one.frame.kinds)
+        for box, class_id, kind in zip(*(column.tolist() for column in labelled), strict=True):
+            # COCO has no difficult boxes, but treats one outside its range of areas in that way.
+            extra = {"area": 2 * _LARGEST_AREA} if kind == DIFFICULT else {}
+            if class_id < class_count:
+                _annotate(truths, image_id, box, class_id, iscrowd=int(kind == CROWD), **extra)
+        for box, score, class_id in zip(*(column.tolist() for column in one.found), strict=True):
+            _annotate(predictions, image_id, box, class_id, score=score)
+
+    images = [{"id": image_id} for image_id in range(1, len(outcomes) + 1)]
+    categories = [{"id": class_id} for class_id in range(class_count)]
+    truth, found = (
+        COCO({"images": images, "categories": categories, "annotations": rows})
+        for rows in (truths, predictions)
+    )
+    evaluation = COCOeval_faster(truth, found, "bbox", print_function=lambda *_: None)
+    evaluation.params.areaRng, evaluation.params.maxDets = [[0, _LARGEST_AREA]], [100]
+    evaluation.evaluate()
+    evaluation.accumulate()
+    return np.asarray(evaluation.eval["precision"])[:, :, :, 0, 0]
+
+
+def _annotate(
+    rows: list[dict[str, Any]], image_id: int, xyxy: list[float], class_id: int, **extra: float
+) -> None:
+    x1, y1, x2, y2 = xyxy
+    rows.append(
+        {
+            "id": len(rows) + 1,
+            "image_id": image_id,
+            "category_id": class_id,
+            "bbox": [x1, y1, x2 - x1, y2 - y1],
+            "area": (x2 - x1) * (y2 - y1),
+            **extra,
         }
-        return Accuracy(
-            frames=len(self._images),
-            map50=float(np.mean([one.ap50 for one in classes.values()])),
-            map50_95=float(np.mean([one.ap50_95 for one in classes.values()])),
-            classes=classes,
-        )
-
-    def _annotate(
-        self, rows: list[dict[str, Any]], xyxy: NDArray[np.float32], class_id: int, **extra: float
-    ) -> None:
-        x1, y1, x2, y2 = xyxy.tolist()
-        rows.append(
-            {
-                "id": len(rows) + 1,
-                "image_id": len(self._images),
-                "category_id": int(class_id),
-                "bbox": [x1, y1, x2 - x1, y2 - y1],
-                "area": (x2 - x1) * (y2 - y1),
-                **extra,
-            }
-        )
-
-    def _precision(self) -> NDArray[np.float64]:
-        """[IoU threshold, recall, class], over boxes of every size and 100 detections a frame."""
-        categories = [{"id": class_id} for class_id in range(len(self._classes))]
-        truth, found = (
-            COCO({"images": self._images, "categories": categories, "annotations": rows})
-            for rows in (self._truths, self._predictions)
-        )
-        evaluation = COCOeval_faster(truth, found, "bbox", print_function=lambda *_: None)
-        evaluation.evaluate()
-        evaluation.accumulate()
-        return np.asarray(evaluation.eval["precision"])[:, :, :, 0, -1]
+    )

@@ -13,7 +13,9 @@ from sewerlens.core.manifest import Accuracy
 from sewerlens.core.nms import Boxes, select
 from sewerlens.datasets.dataset import Frame
 from sewerlens.datasets.loading import load_frame
-from sewerlens.metrics.coco import Scorer
+from sewerlens.metrics.coco import coco_accuracy
+from sewerlens.metrics.flagging import choose_threshold
+from sewerlens.metrics.outcome import Outcome
 
 # Canvases [B, H, W, 3] to the graph's three outputs.
 RunNetwork = Callable[[Pixels], Sequence[NDArray[Any]]]
@@ -29,7 +31,26 @@ def score_network(
     iou_threshold: float,
 ) -> Accuracy:
     """COCO accuracy of `run` on `frames`, whose class ids are the network's."""
-    scorer = Scorer(classes)
+    return coco_accuracy(run_network(run, frames, canvas, iou_threshold), classes)
+
+
+def score_and_choose_threshold(
+    run: RunNetwork,
+    frames: Sequence[Frame],
+    classes: Sequence[str],
+    canvas: Canvas,
+    iou_threshold: float,
+) -> tuple[Accuracy, float]:
+    """`score_network`, and from the same pass the default threshold for a bundle."""
+    outcomes = run_network(run, frames, canvas, iou_threshold)
+    return coco_accuracy(outcomes, classes), choose_threshold(outcomes)
+
+
+def run_network(
+    run: RunNetwork, frames: Sequence[Frame], canvas: Canvas, iou_threshold: float
+) -> list[Outcome]:
+    """Each frame with its detections, down to the score that evaluation counts."""
+    outcomes = []
     for start in range(0, len(frames), _BATCH):
         batch = frames[start : start + _BATCH]
         images = [load_frame(frame, canvas) for frame in batch]
@@ -42,5 +63,5 @@ def score_network(
                 EVALUATION_MIN_SCORE,
                 iou_threshold,
             )
-            scorer.add(frame, image.image_size, found)
-    return scorer.accuracy()
+            outcomes.append(Outcome(frame, image.image_size, found))
+    return outcomes
