@@ -55,6 +55,13 @@ class Dataset:
         """The frames of every split."""
         return [frame for frames in self.splits.values() for frame in frames]
 
+    def placed_frames(self) -> list[tuple[str, Frame]]:
+        """`frames`, which must not be empty, each with its split."""
+        placed = [(split, frame) for split, frames in self.splits.items() for frame in frames]
+        if not placed:
+            raise DatasetError(f"{self.source}: no labelled frames")
+        return placed
+
     def split(self, name: str) -> list[Frame]:
         """The frames of a split, which must have some."""
         frames = self.splits.get(standard_split_name(name))

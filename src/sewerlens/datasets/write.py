@@ -4,7 +4,6 @@ import json
 import os
 import shutil
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -42,26 +41,23 @@ class _Entry:
         return zip(xyxy, frame.class_ids.tolist(), frame.kinds.tolist(), strict=True)
 
 
-@contextmanager
-def new_folder(out: Path, source: Dataset) -> Iterator[Path]:
-    """A draft that becomes `out`, which must be new or empty, and outside the dataset."""
+def check_new(out: Path, source: Dataset) -> None:
+    """A dataset made from `source` goes in a new or empty folder outside it."""
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise UsageError(f"{out} already exists; a dataset needs a new folder")
     if source.source.is_dir() and out.resolve().is_relative_to(source.source.resolve()):
         raise UsageError(f"{out} is inside the dataset, and would be read as part of it")
-    with staged(out) as draft:
-        draft.mkdir()
-        yield draft
 
 
 def write_dataset(
     dataset: Dataset, out: Path, to: Format = "yolo", on_progress: OnProgress = unseen
 ) -> list[str]:
     """Copy the images unchanged into the new folder `out`. Returns notes on what `to` loses."""
+    check_new(out, dataset)
+    frames = dataset.placed_frames()
     image_folder, write_labels = _WRITERS[to]
-    frames = [(split, frame) for split, held in dataset.splits.items() for frame in held]
     stems = flat_stems([frame for _, frame in frames])
-    with new_folder(out, dataset) as folder:
+    with staged(out) as folder:
 
         def copy(position: int) -> _Entry:
             split, frame = frames[position]
