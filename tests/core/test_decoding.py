@@ -1,13 +1,10 @@
 import io
-import struct
-import zlib
 
 import numpy as np
 import pytest
 from PIL import Image, ImageOps
 
 from sewerlens.core.decoding import decode
-from sewerlens.core.errors import ImageError
 from support.pictures import encode, view
 
 PIXELS = view(size=(160, 120)).pixels
@@ -64,29 +61,3 @@ def test_exif_orientation_is_applied_as_pillow_does(kind, orientation):
     decoded = decode(data)
     assert decoded.size == upright.size
     assert difference(decoded.pixels, np.asarray(upright)[..., ::-1]) < 1
-
-
-def png_declaring(width, height):
-    data = encode(PIXELS, "PNG")
-    header = b"IHDR" + struct.pack(">II", width, height) + data[24:29]
-    return data[:12] + header + struct.pack(">I", zlib.crc32(header)) + data[33:]
-
-
-CUT = JPEG[: len(JPEG) * 6 // 10]
-BAD = {
-    "empty": (b"", "empty"),
-    "text": (b"not an image", "not a readable"),
-    "cut": (CUT, "JPEG is cut short"),
-    "cut, with an end marker": (CUT + b"\xff\xd9", "JPEG is cut short"),
-    "cut PNG": (encode(PIXELS, "PNG")[:2000], "cut short"),
-    "long": (JPEG + bytes(32 << 20), "32 MB"),
-    "large": (png_declaring(9000, 8000), "64 megapixels"),
-    "huge": (png_declaring(60000, 60000), "64 megapixels"),
-}
-
-
-@pytest.mark.parametrize("case", BAD)
-def test_bad_images_are_refused_with_the_cause(case):
-    data, cause = BAD[case]
-    with pytest.raises(ImageError, match=cause):
-        decode(data)

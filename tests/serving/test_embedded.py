@@ -1,4 +1,6 @@
+import contextlib
 import os
+import shutil
 import signal
 import socket
 import subprocess
@@ -10,12 +12,13 @@ import onnx
 import psutil
 import pytest
 
-from sewerlens import Client, ServerError, UnavailableError
-from sewerlens.core.bundle import Bundle
+from sewerlens import Client, OverloadedError, ServerError, UnavailableError, connect
+from sewerlens.core.bundle import STARTER, Bundle
 from sewerlens.export.configs import stage_config
 from sewerlens.export.repository import export_repository
+from sewerlens.serving import pulse
 from sewerlens.serving.embedded import EmbeddedServer
-from sewerlens.serving.model_config import fit_to_cores, read_config, write_config
+from sewerlens.serving.model_config import fit_to_cores
 from support.commands import COMMAND, sewerlens, wait_until
 from support.pictures import jpeg
 
@@ -93,21 +96,44 @@ def test_a_network_that_yields_nan_is_an_error(repository):
         client.detect(jpeg())
 
 
-def test_overload_is_refused_and_a_patient_client_waits_it_out(repository):
-    path = repository / "sewer_defects_network/config.pbtxt"
-    config = read_config(path)
-    config.dynamic_batching.default_queue_policy.default_timeout_microseconds = 20_000
-    write_config(path, config)
+def test_overload_is_refused_and_a_patient_client_waits_it_out(repository, tmp_path, monkeypatch):
+    monkeypatch.setenv(pulse.STATE_DIR_VARIABLE, str(tmp_path))
     image = jpeg(size=(160, 120))
-    with EmbeddedServer(repository) as server, Client(server.address) as client:
-        attempts = []
-        triton, infer = client._caller._triton, client._caller._triton.infer
-        triton.infer = lambda *given, **named: attempts.append(1) or infer(*given, **named)
-        with ThreadPoolExecutor(40) as pool:
-            answers = list(pool.map(client.detect, [image] * 40))
-        assert len(attempts) > len(answers) == 40
-    with pytest.raises(UnavailableError), Client(server.address, timeout=1) as client:
+    with (
+        EmbeddedServer(repository) as server,
+        Client(server.address) as patient,
+        Client(server.address, timeout=0.3) as hasty,
+        ThreadPoolExecutor(200) as pool,
+    ):
+        expected = patient.detect(image).to_dict()
+
+        def is_refused():
+            try:
+                hasty.detect(image)
+            except UnavailableError as error:
+                return isinstance(error, OverloadedError)
+
+        # A pause makes the network as slow as need be, on any machine.
+        network = [beat.pid for beat in pulse.read_beats(tmp_path) if "network" in beat.name]
+        for pid in network:
+            os.kill(pid, signal.SIGSTOP)
+        answers = pool.map(patient.detect, [image] * 200)
+        wait_until(is_refused)
+        for pid in network:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGCONT)
+        assert [answer.to_dict() for answer in answers] == [expected] * 200
+    with pytest.raises(UnavailableError), Client(server.address, timeout=0.5) as client:
         client.detect(image)
+
+
+def test_no_code_in_a_bundle_is_run(tmp_path):
+    bundle = shutil.copytree(STARTER, tmp_path / "bundle")
+    for name in ("model.py", "sitecustomize.py", "numpy.py"):
+        (bundle / name).write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
+    with connect(model=bundle) as client:
+        assert client.detect(jpeg())
+    assert not (tmp_path / "ran").exists()
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from sewerlens.survey.distance.odometer import Odometer
 from sewerlens.survey.linker import Linker
 from sewerlens.survey.observe import observe
 from sewerlens.survey.samples import Sample, Seen
-from sewerlens.survey.scene import find_centre, has_moved
+from sewerlens.survey.scene import Motion, find_centre
 from sewerlens.video.picture import thumbnail
 from support.surveys import SIZE, TRIPS, mismatches
 
@@ -17,12 +17,11 @@ BOX = (100, 100, 200, 180)
 
 @cache
 def rendered(trip):
-    frames, before = [], None
+    frames, motion = [], Motion()
     for time, distance, view in TRIPS[trip].frames():
         small = thumbnail(view.pixels)
-        moved = before is None or has_moved(before, small)
+        moved = motion.has_moved(small)
         frames.append((time, distance, view.truth, find_centre(small, SIZE), moved))
-        before = small
     return frames
 
 

@@ -1,10 +1,11 @@
+import socket
 from fractions import Fraction
 
 import cv2
 import numpy as np
 import pytest
 
-from sewerlens.core.errors import VideoError
+from sewerlens.core.errors import InputError, VideoError
 from sewerlens.video.picture import is_blank, thumbnail
 from sewerlens.video.reader import VideoReader
 from sewerlens.video.writer import VideoWriter
@@ -131,6 +132,50 @@ def test_a_playlist_cannot_open_other_files(tmp_path):
     (tmp_path / "list.mp4").write_text("ffconcat version 1.0\nfile real.mp4\n")
     with pytest.raises(VideoError, match="not a readable video"):
         VideoReader(tmp_path / "list.mp4")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\n{url}\n#EXT-X-ENDLIST\n",
+        "ffconcat version 1.0\nfile {url}\n",
+    ],
+)
+def test_a_playlist_cannot_open_a_url(tmp_path, text):
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        listener.setblocking(False)
+        url = f"http://127.0.0.1:{listener.getsockname()[1]}/a.ts"
+        for name in ("a.m3u8", "a.ts"):
+            (tmp_path / name).write_text(text.format(url=url))
+            with pytest.raises(VideoError, match="not a readable video"):
+                VideoReader(tmp_path / name)
+        with pytest.raises(BlockingIOError):
+            listener.accept()
+
+
+@pytest.mark.parametrize(
+    ("codec", "suffix"),
+    [
+        ("libx264", "ts"),
+        ("libx264", "m2ts"),
+        ("mpeg2video", "mpg"),
+        ("wmv2", "asf"),
+        ("libx264", "mkv"),
+    ],
+)
+def test_a_missing_end_is_stated_wherever_the_cut_falls(tmp_path, codec, suffix):
+    path = write_video(tmp_path / f"a.{suffix}", numbered(75), codec, audio_seconds=3)
+    data = path.read_bytes()
+    assert read(path)[1].fault() is None
+    for percent in (30, 50, 70, 90, 97):
+        path.write_bytes(data[: len(data) * percent // 100 | 1])
+        assert "cut short" in str(read(path)[1].fault())
+
+
+def test_an_absurd_pixel_shape_is_refused(tmp_path):
+    path = write_video(tmp_path / "a.mp4", [view(None).pixels], pixel_aspect=Fraction(250))
+    with pytest.raises(InputError, match="64 megapixels"):
+        read(path)
 
 
 def test_blank_pictures_are_told_from_dark_pipe():

@@ -2,6 +2,8 @@
 
 import json
 from collections import Counter
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,6 +12,7 @@ import typer
 from sewerlens.cli import options
 from sewerlens.cli.console import printable, progress_bar, say
 from sewerlens.core.contract import DEFAULT_MODEL_NAME
+from sewerlens.core.extras import require
 
 if TYPE_CHECKING:
     from sewerlens.detection.detect import Finding
@@ -27,6 +30,7 @@ def detect(
             min=0, callback=options.finite, help="Frames to take from a second of video; 0 for all."
         ),
     ] = 2.0,
+    codes: options.Codes = None,
     min_score: options.MinScore = None,
     server: options.Server = None,
     model_name: options.ModelName = DEFAULT_MODEL_NAME,
@@ -40,6 +44,7 @@ def detect(
     from sewerlens.detection.inputs import find_sources
     from sewerlens.detection.pictures import PictureWriter
 
+    recode = _recoder(codes) if codes else lambda finding: finding
     sources = find_sources(inputs)
     positions = {source: position for position, source in enumerate(sources)}
     pictures = PictureWriter(out, sources) if out else None
@@ -51,7 +56,8 @@ def detect(
         ) as client,
         progress_bar("Detecting", len(sources)) as show,
     ):
-        for outcome in detect_sources(client, sources, fps, min_score):
+        for found in detect_sources(client, sources, fps, min_score):
+            outcome = found if isinstance(found, Failure) else recode(found)
             if as_json:
                 print(json.dumps(outcome.to_dict()))
             if isinstance(outcome, Failure):
@@ -68,6 +74,14 @@ def detect(
         if tally["inspected"] + tally["blank"] and not as_json:
             say(_summary(tally, client.manifest.labels, out))
     raise typer.Exit(1 if tally["failed"] else 0)
+
+
+def _recoder(path: Path) -> Callable[["Finding"], "Finding"]:
+    require("survey", "Reading a code table")
+    from sewerlens.survey.codes import read_codes, recoded
+
+    table = read_codes(path)
+    return lambda finding: replace(finding, detections=recoded(finding.detections, table))
 
 
 class _Table:

@@ -42,6 +42,7 @@ def inspect(
     annotated_video: Annotated[
         bool, typer.Option("--annotated-video", help="Also write the survey with boxes.")
     ] = False,
+    codes: options.Codes = None,
     min_score: options.MinScore = None,
     server: options.Server = None,
     model_names: options.ModelNames = None,
@@ -57,7 +58,7 @@ def inspect(
     from sewerlens.survey.settings import Settings
 
     region = _parse_region(counter_region) if counter_region else None
-    settings = Settings(fps, min_score, unit, region, distance_log, annotated_video)
+    settings = Settings(fps, min_score, unit, region, distance_log, annotated_video, codes=codes)
     batch = Batch(inputs, out, settings, surveys)
     for note in batch.notes:
         say(note)

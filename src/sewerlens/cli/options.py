@@ -52,4 +52,7 @@ TritonLog = Annotated[bool, typer.Option("--triton-log", help="Show the embedded
 DatasetPath = Annotated[
     Path, typer.Argument(metavar="DATASET", help="A YOLO dataset's folder, or its YAML file.")
 ]
+Codes = Annotated[
+    Path | None, typer.Option(metavar="CSV", help="Your own codes: columns label, code and pacp.")
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for programs.")]

@@ -21,6 +21,7 @@ def watch(
     port: Annotated[
         int, typer.Option(min=0, max=65535, help="Of the page; 0 picks a free one.")
     ] = 8080,
+    codes: options.Codes = None,
     min_score: options.MinScore = None,
     server: options.Server = None,
     model_names: options.ModelNames = None,
@@ -30,16 +31,18 @@ def watch(
     """Inspect a live camera: boxes in a browser, and observations as JSON lines."""
     require("survey", "Watching")
     from sewerlens.detection.connect import connect_all
+    from sewerlens.survey.codes import read_codes
     from sewerlens.survey.live.page import serve_page
     from sewerlens.survey.live.watch import Watch
     from sewerlens.video.live import LiveSource
 
+    table = read_codes(codes) if codes else None
     camera = LiveSource(source)
     connection = connect_all(
         server, models or (), model_names or (), triton_log=triton_log, timeout=_ANSWER_SECONDS
     )
     with contextlib.suppress(KeyboardInterrupt), connection as clients:
-        live = Watch(camera, clients, min_score)
+        live = Watch(camera, clients, min_score, table)
         with serve_page(live, port) as address, camera:
             say(f"Watching {camera.name} at {address}")
             told = None

@@ -4,6 +4,7 @@ import io
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from PIL import ExifTags, Image
 
 from sewerlens.core.contract import TOO_MANY_PIXELS, check_image_bytes, check_image_size
 from sewerlens.core.errors import ImageError
+from sewerlens.core.jpeg_quirks import without_quirks
 
 Pixels = NDArray[np.uint8]
 Array = NDArray[Any]  # OpenCV does not say what type it returns.
@@ -47,6 +49,7 @@ def decode(data: bytes, reduction_for: Callable[[Size], int] = lambda size: 1) -
             check_image_size(*image.size)
             if image.format in ("JPEG", "MPO"):
                 return _decode_jpeg(data, image, reduction_for)
+            _check_single(image)
             image.load()  # Turns a TIFF upright and drops its tag, so it comes first.
             pixels = _upright(_to_bgr(image), _orientation(image))
     except Image.DecompressionBombError as error:
@@ -80,20 +83,34 @@ def _decode_jpeg(data: bytes, header: Image.Image, reduction_for: Callable[[Size
     # The decoder picks its scale from the size asked for, which is ambiguous for a few pixels.
     if max(size) < 8 * reduction:
         reduction = 1
+    # Strict, because other decoders paint the missing part grey and report success.
+    strictly = partial(
+        simplejpeg.decode_jpeg,
+        colorspace="BGR",
+        min_width=-(-width // reduction),
+        min_height=-(-height // reduction),
+        strict=True,
+    )
     try:
-        # Strict, because other decoders paint the missing part grey and report success.
-        pixels = simplejpeg.decode_jpeg(
-            data,
-            colorspace="BGR",
-            min_width=-(-width // reduction),
-            min_height=-(-height // reduction),
-            strict=True,
-        )
+        try:
+            pixels = strictly(data)
+        except ValueError:
+            pixels = strictly(without_quirks(data))
     except ValueError as error:
         cut_short = "premature end" in str(error).lower()
         cause = "JPEG is cut short" if cut_short else f"JPEG is damaged ({error})"
         raise ImageError(cause) from error
     return Decoded(_upright(pixels, orientation), size, reduction)
+
+
+def _check_single(image: Image.Image) -> None:
+    """The first picture must not answer for others. A smaller one after it is its thumbnail."""
+    if getattr(image, "is_animated", False):
+        size = image.size
+        image.seek(1)
+        if image.width >= size[0] or image.height >= size[1]:
+            raise ImageError("the file holds several pictures; save each as a file of its own")
+        image.seek(0)
 
 
 def _to_bgr(image: Image.Image) -> Pixels:
@@ -104,7 +121,10 @@ def _to_bgr(image: Image.Image) -> Pixels:
 
 
 def _orientation(image: Image.Image) -> int:
-    orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
+    try:
+        orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
+    except SyntaxError:  # Unreadable EXIF, which viewers pass over too.
+        return 1
     return int(orientation) if orientation in range(1, 9) else 1
 
 

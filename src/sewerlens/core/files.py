@@ -1,8 +1,6 @@
 """Finding input files, and writing outputs so that nothing half-made looks finished."""
 
 import os
-import secrets
-import shutil
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,13 +8,20 @@ from pathlib import Path
 from natsort import natsorted, ns
 
 from sewerlens.core.contract import check_image_bytes
-from sewerlens.core.errors import ImageError
+from sewerlens.core.drafts import draft_folder, replace_folder
+from sewerlens.core.errors import ImageError, SewerLensError
 
-IMAGE_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp"})
+IMAGE_SUFFIXES = frozenset(
+    {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".bmp", ".tif", ".tiff", ".webp"}
+)
 VIDEO_SUFFIXES = frozenset(
     {".mp4", ".m4v", ".mov", ".avi", ".mpg", ".mpeg", ".vob", ".mkv", ".webm", ".ts", ".mts"}
     | {".m2ts", ".asf", ".wmv", ".flv", ".dv", ".mxf", ".ogv", ".3gp", ".h264", ".h265"}
+    | {".mpe", ".m1v", ".m2v", ".m2t", ".mod", ".tod", ".divx", ".qt", ".f4v", ".264", ".265"}
+    | {".hevc"}
 )
+
+_MAX_TEXT_BYTES = 64 << 20
 
 
 def find_files(folder: Path, suffixes: Collection[str]) -> Iterator[Path]:
@@ -43,7 +48,7 @@ def _walk(folder: Path, suffixes: Collection[str], parents: frozenset[Path]) -> 
             continue
         if entry.is_dir():
             yield from _walk(path, suffixes, parents | {real})
-        elif path.suffix.lower() in suffixes:
+        elif path.suffix.lower() in suffixes and not path.is_fifo():  # A pipe would block.
             yield path
 
 
@@ -55,6 +60,18 @@ def read_image(path: Path) -> bytes:
             return file.read()
     except OSError as error:
         raise ImageError(str(error.strerror).lower()) from error
+
+
+def read_document(path: Path, failure: type[SewerLensError]) -> bytes:
+    """A table's or JSON file's bytes, or `failure`: a video given by mistake is not read in."""
+    try:
+        with path.open("rb") as file:
+            data = file.read(_MAX_TEXT_BYTES + 1)
+    except OSError as error:
+        raise failure(f"{path}: {str(error.strerror).lower()}") from error
+    if len(data) > _MAX_TEXT_BYTES:
+        raise failure(f"{path} is over the limit of {_MAX_TEXT_BYTES >> 20} MB")
+    return data
 
 
 class UniqueNames:
@@ -75,20 +92,12 @@ class UniqueNames:
 
 @contextmanager
 def staged(target: Path) -> Iterator[Path]:
-    """A hidden path beside `target`, for a file or folder that takes its name once whole."""
+    """A hidden path near `target`, for a file or folder that takes its name once whole."""
     target = target.resolve()
-    target.parent.mkdir(parents=True, exist_ok=True)
-    draft = target.with_name(f".partial-{secrets.token_hex(4)}{target.suffix}")
-    try:
+    with draft_folder(target.parent, target) as folder:
+        draft = folder / f"draft{target.suffix}"
         yield draft
         if draft.is_dir() and target.is_dir():
-            # A rename cannot replace a folder that has contents.
-            old = target.rename(draft.with_name(f"{draft.name}-old"))
-            draft.rename(target)
-            shutil.rmtree(old)
+            replace_folder(draft, target)
         else:
             draft.replace(target)
-    finally:
-        if draft.is_dir():
-            shutil.rmtree(draft)
-        draft.unlink(missing_ok=True)

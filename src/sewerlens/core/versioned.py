@@ -7,6 +7,7 @@ from typing import TypeVar
 from pydantic import BaseModel, ValidationError
 
 from sewerlens.core.errors import SewerLensError
+from sewerlens.core.files import read_document
 
 Stored = TypeVar("Stored", bound=BaseModel)
 
@@ -19,16 +20,16 @@ def read_versioned(
     The newest version that is understood is the default of `kind`'s `format_version`.
     """
     try:
-        stored = json.loads(path.read_bytes() if text is None else text)
+        stored = json.loads(read_document(path, failure) if text is None else text)
         if stored["format_version"] > kind.model_fields["format_version"].default:
             raise failure(f"{path} is of a newer format; upgrade SewerLens")
         return kind.model_validate(stored)
-    except OSError as error:
-        raise failure(f"{path}: {str(error.strerror).lower()}") from error
     except ValidationError as error:
         fault = error.errors()[0]
         raise failure(f"{path}: {'.'.join(map(str, fault['loc']))}: {fault['msg']}") from error
     except json.JSONDecodeError as error:
         raise failure(f"{path} is damaged at line {error.lineno}: {error.msg}") from error
-    except (ValueError, KeyError, TypeError) as error:
+    except UnicodeDecodeError as error:
+        raise failure(f"{path} is damaged, or not saved as UTF-8") from error
+    except (ValueError, KeyError, TypeError, RecursionError) as error:
         raise failure(f"{path} is damaged, or was not written by SewerLens") from error

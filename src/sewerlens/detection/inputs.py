@@ -8,6 +8,8 @@ from sewerlens.core.files import IMAGE_SUFFIXES, VIDEO_SUFFIXES, find_files
 
 # Marks the pictures that `detect` writes, so that they never replace a user's or get read back.
 ANNOTATED_SUFFIX = ".boxes.jpg"
+# Pictures that cannot be read are still taken from a folder, to be reported and not passed over.
+STILL_SUFFIXES = IMAGE_SUFFIXES | {".heic", ".heif", ".avif", ".jxl", ".jp2"}
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,7 @@ def find_sources(inputs: Iterable[Path]) -> list[Source]:
     """Files as given, and each folder's images and videos; a folder with none stands for itself."""
     sources = []
     for given in inputs:
-        found = find_files(given, IMAGE_SUFFIXES | VIDEO_SUFFIXES) if given.is_dir() else []
+        found = find_files(given, STILL_SUFFIXES | VIDEO_SUFFIXES) if given.is_dir() else []
         below = [
             Source(path, path.relative_to(given))
             for path in found

@@ -8,8 +8,8 @@ that is cancelled or fails in between is forgotten as soon as a later one gets t
 
 import mmap
 import os
-import time
 from collections import deque
+from time import monotonic
 
 from sewerlens.serving.guardian import PREFIX
 from sewerlens.serving.pulse import state_dir
@@ -52,7 +52,7 @@ class Gate:
 
     def is_open(self) -> bool:
         """Whether to take one more request."""
-        waiting, served, now = self._waiting, self._board.served, time.monotonic()
+        waiting, served, now = self._waiting, self._board.served, monotonic()
         while waiting and waiting[0] <= served:
             waiting.popleft()
         return (
@@ -63,6 +63,6 @@ class Gate:
 
     def ticket(self, images: int) -> float:
         """For a request that has been decoded, and now joins the network's queue."""
-        ticket = time.monotonic()
+        ticket = monotonic()
         self._waiting.extend([ticket] * images)
         return ticket

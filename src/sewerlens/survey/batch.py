@@ -11,11 +11,17 @@ from sewerlens.client.client import Client
 from sewerlens.core.errors import InputError, ReportError, UsageError
 from sewerlens.core.files import UniqueNames
 from sewerlens.detection.connect import connect
+from sewerlens.survey.codes import read_codes
 from sewerlens.survey.detectors import Detectors
 from sewerlens.survey.footage import Source, as_text
 from sewerlens.survey.inspection import inspect_survey, report_id
 from sewerlens.survey.records import OBSERVATIONS, Survey
-from sewerlens.survey.report.folder import OBSERVATIONS_CSV, has_review, is_whole
+from sewerlens.survey.report.folder import (
+    OBSERVATIONS_CSV,
+    finish_interrupted,
+    has_review,
+    is_whole,
+)
 from sewerlens.survey.report.index import INDEX, INDEX_STATE, write_index
 from sewerlens.survey.settings import Settings
 from sewerlens.survey.sheet import read_sheet
@@ -76,6 +82,8 @@ class Batch:
     def __init__(
         self, inputs: list[Path], out: Path, settings: Settings, sheet: Path | None
     ) -> None:
+        self._codes = read_codes(Path(settings.codes)) if settings.codes else {}
+        finish_interrupted(out)
         found = find_surveys(inputs)
         # A folder of videos grows from day to day, so even with one it gets subfolders.
         self.is_many = len(found) != 1 or (not found[0][0].stills and inputs[0] != found[0][0].path)
@@ -98,7 +106,7 @@ class Batch:
         on_progress: Callable[[Source, float], None] = lambda source, share: None,
     ) -> Iterator[Outcome]:
         """Inspect each survey in turn. The index is written at the end, even after a failure."""
-        detectors = Detectors(clients, self._settings.min_score)
+        detectors = Detectors(clients, self._settings.min_score, self._codes)
         taken = UniqueNames(self.out / name for name in (INDEX, OBSERVATIONS_CSV, OBSERVATIONS))
         faults: dict[str, str | None] = {as_text(one.path): "not reached" for one in self.sources}
         try:

@@ -6,17 +6,20 @@ from typing import TypeVar
 from sewerlens.client.client import Client
 from sewerlens.core.detections import Detections
 from sewerlens.core.errors import ServerError
-from sewerlens.survey.records import ModelUsed
+from sewerlens.survey.records import CodeTable, ModelUsed
 from sewerlens.survey.samples import WEAK_SHARE, Sample, Seen
 
 Job = TypeVar("Job", bound=tuple[Sample, bytes, *tuple[object, ...]])
 
 
 class Detectors:
-    """One client for each model. `models` says what they are, for the report."""
+    """One client for each model. `models` and the user's `codes` are for the report."""
 
-    def __init__(self, clients: Sequence[Client], min_score: float | None) -> None:
+    def __init__(
+        self, clients: Sequence[Client], min_score: float | None, codes: CodeTable | None = None
+    ) -> None:
         self._clients = clients
+        self.codes = codes or {}
         self.models = tuple(_describe(client, min_score) for client in clients)
 
     def fill(self, jobs: Iterable[Job]) -> Iterator[Job]:

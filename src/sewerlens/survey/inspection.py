@@ -33,7 +33,10 @@ def report_id(source_digest: str, detectors: Detectors, settings: Settings) -> s
     log = read_log(settings.distance_log) if settings.distance_log else None
     models = [(model.model_id, model.precision, model.min_score) for model in detectors.models]
     shaping = replace(settings, distance_log=None, min_score=None, fps=float(settings.fps))
-    return hashlib.sha256(repr((source_digest, models, shaping, log)).encode()).hexdigest()[:16]
+    text = repr((source_digest, models, shaping, log))
+    if detectors.codes:
+        text += repr(detectors.codes)
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
 def inspect_survey(
@@ -53,7 +56,7 @@ def inspect_survey(
             footage = VideoFootage(stack.enter_context(VideoReader(source.path)))
             length = footage.reader.duration or 0
         gauge = choose_gauge(footage, settings)
-        draft = stack.enter_context(drafting(out, digest))
+        draft = stack.enter_context(drafting(out))
         (draft / picture_file("")).parent.mkdir(parents=True)
 
         filmstrip = Filmstrip(draft)
@@ -73,7 +76,9 @@ def inspect_survey(
         shown = [*filmstrip.samples, *(best_sighting(track).sample for track in tracks)]
         pictures = _pictures(shown, footage, odometer)
         observations = [
-            _with_other_boxes(observe(track, odometer, detectors.models, digest), track, pictures)
+            _with_other_boxes(
+                observe(track, odometer, detectors.models, digest, detectors.codes), track, pictures
+            )
             for track in tracks
         ]
         for track in tracks:
@@ -96,6 +101,7 @@ def inspect_survey(
             coverage=measure_coverage(footage, scanned, gauge, odometer, settings.fps),
             observations=tuple(observations),
             pictures=pictures,
+            codes=detectors.codes,
         )
         rows = ((*_moment(footage, at), gauge.row(odometer, at)) for at in gauge.rows)
         write_csv(

@@ -7,7 +7,7 @@ import numpy as np
 
 from sewerlens.survey.clock import clock_position
 from sewerlens.survey.distance.odometer import Odometer
-from sewerlens.survey.records import Box, ModelUsed, Observation, codes_of
+from sewerlens.survey.records import Box, CodeTable, ModelUsed, Observation, codes_of
 from sewerlens.survey.tracks import Sighting, Track
 
 # A point defect stays near its full size for less travel than this; a continuous one, for more.
@@ -36,7 +36,11 @@ def best_sighting(track: Track) -> Sighting:
 
 
 def observe(
-    track: Track, odometer: Odometer, models: tuple[ModelUsed, ...], salt: str
+    track: Track,
+    odometer: Odometer,
+    models: tuple[ModelUsed, ...],
+    salt: str,
+    codes: CodeTable | None = None,
 ) -> Observation:
     """The observation. Its id depends only on `salt`, the footage, and on the track."""
     best, first = best_sighting(track), track.sightings[0]
@@ -57,7 +61,7 @@ def observe(
         clock_to=clock_to,
         box=rounded(best.seen.box),
         frame=picture_key(best.sample.time),
-        **codes_of(track.label, models),  # type: ignore[arg-type]
+        **codes_of(track.label, models, codes or {}),  # type: ignore[arg-type]
     )
 
 

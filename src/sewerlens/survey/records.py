@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from sewerlens.core.catalogue import look_up
+from sewerlens.core.catalogue import look_up, meaning_of
 from sewerlens.core.errors import ReportError
 from sewerlens.core.manifest import Record
 from sewerlens.core.versioned import read_versioned
@@ -113,6 +113,16 @@ class ModelUsed(Record):
     licence: str
 
 
+class Codes(Record):
+    """A row of a user's code table."""
+
+    code: str | None = None
+    pacp: str | None = None
+
+
+CodeTable = dict[str, Codes]
+
+
 class Survey(Record):
     """One survey's result. `report_id` is a hash of the footage, the models and the settings."""
 
@@ -127,6 +137,7 @@ class Survey(Record):
     observations: tuple[Observation, ...]
     pictures: dict[Key, Picture]
     reviews: tuple[Key, ...] = ()
+    codes: CodeTable = Field(default_factory=dict)
 
     @property
     def findings(self) -> list[Observation]:
@@ -149,11 +160,20 @@ def labels_of(models: tuple[ModelUsed, ...]) -> list[str]:
     return list(dict.fromkeys(label for model in models for label in model.classes))
 
 
-def codes_of(label: str, models: tuple[ModelUsed, ...]) -> dict[str, str | None]:
-    """A label's `code` and `pacp`: the model's own code first, then the catalogue's."""
-    known = look_up(label)
+def listed_codes(label: str, table: CodeTable) -> Codes:
+    """What the table says of a label, by any of its names."""
+    rows = (codes for name, codes in table.items() if meaning_of(name) == meaning_of(label))
+    return next(rows, Codes())
+
+
+def codes_of(label: str, models: tuple[ModelUsed, ...], table: CodeTable) -> dict[str, str | None]:
+    """A label's `code` and `pacp`: the user's first, then the model's, then the catalogue's."""
+    listed, known = listed_codes(label, table), look_up(label)
     own = next((model.classes[label] for model in models if model.classes.get(label)), None)
-    return {"code": own or (known.code if known else None), "pacp": known.pacp if known else None}
+    return {
+        "code": listed.code or own or (known.code if known else None),
+        "pacp": listed.pacp or (known.pacp if known else None),
+    }
 
 
 def picture_file(key: str) -> str:

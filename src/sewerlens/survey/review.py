@@ -119,7 +119,10 @@ def _apply(decided: Review, key: str, survey: Survey, file: Path) -> Survey:
             changes["detected"] = earlier.detected or Editable(
                 **earlier.model_dump(include=_EDITABLE)
             )
-        changes |= {"review": decision.review, **codes_of(decision.label, survey.models)}
+        changes |= {
+            "review": decision.review,
+            **codes_of(decision.label, survey.models, survey.codes),
+        }
         observations[decision.id] = earlier.model_copy(update=changes)
     if unknown := decided.complete.keys() - survey.pictures.keys():
         raise ReportError(f"{file}: the report has no picture {min(unknown)}")

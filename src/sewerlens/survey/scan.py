@@ -14,7 +14,7 @@ from sewerlens.survey.filmstrip import Filmstrip
 from sewerlens.survey.gauges import Gauge
 from sewerlens.survey.reel import Reel
 from sewerlens.survey.samples import Sample
-from sewerlens.survey.scene import find_centre, has_moved, is_same_scene
+from sewerlens.survey.scene import Motion, find_centre, is_same_scene
 from sewerlens.video.picture import is_blank, thumbnail
 from sewerlens.video.reader import Preview, TimedFrame
 
@@ -90,7 +90,8 @@ def _answered(looks: Iterable[_Look], detectors: Detectors, result: Scan) -> Ite
 
     jobs = ((*look.job(), between) for between, look in _in_pairs(looks))
     last_showed = False
-    with ThreadPoolExecutor(_LATE_IN_FLIGHT) as pool:
+    pool = ThreadPoolExecutor(_LATE_IN_FLIGHT)
+    try:
         waiting: deque[Future[_Job] | _Job] = deque()
         for sample, jpeg, previews, between in detectors.fill(jobs):
             if between and (sample.seen or last_showed):
@@ -104,6 +105,8 @@ def _answered(looks: Iterable[_Look], detectors: Detectors, result: Scan) -> Ite
             while len(waiting) > 2 * _LATE_IN_FLIGHT:
                 yield _settled(waiting.popleft())
         yield from map(_settled, waiting)
+    finally:  # Ctrl-C must not wait for requests that are being retried.
+        pool.shutdown(wait=False, cancel_futures=True)
 
 
 def _settled(job: "Future[_Job] | _Job") -> _Job:
@@ -117,7 +120,7 @@ def _looks(
     on_frame: Callable[[float], None],
     stills: bool,
 ) -> Iterator[_Look]:
-    last_seen: Pixels | None = None
+    motion = Motion()
     moved_at = looked_at = 0.0
     for frame in frames:
         on_frame(frame.time)
@@ -127,10 +130,10 @@ def _looks(
         gauge.look(frame, blank=blank)
         if blank:
             continue
-        moved = stills or last_seen is None or has_moved(last_seen, small)
-        cut = stills and last_seen is not None and not is_same_scene(last_seen, small)
+        cut = stills and motion.last is not None and not is_same_scene(motion.last, small)
+        moved = motion.has_moved(small, always=stills)
         if moved:
-            last_seen, moved_at = small, frame.time
+            moved_at = frame.time
         has_just_stopped = frame.time - moved_at <= _INSPECTED_AFTER_STOPPING_SECONDS
         if has_just_stopped or frame.time - looked_at >= _STILL_REFRESH_SECONDS:
             looked_at = frame.time

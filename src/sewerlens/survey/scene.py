@@ -20,9 +20,22 @@ _MIN_RISE = 12
 _MIN_RISE_SHARE = 0.3
 
 
-def has_moved(before: Pixels, now: Pixels) -> bool:
-    """Whether two thumbnails differ by more than noise and overlays do."""
-    return bool((cv2.absdiff(before, now) > _CHANGED_LEVELS).mean() > _MOVING_SHARE)
+class Motion:
+    """Compares each thumbnail with the last one that moved, so that a slow drift adds up."""
+
+    def __init__(self) -> None:
+        self.last: Pixels | None = None
+
+    def has_moved(self, small: Pixels, *, always: bool = False) -> bool:
+        """Whether it differs by more than noise and overlays do."""
+        moved = (
+            always
+            or self.last is None
+            or bool((cv2.absdiff(self.last, small) > _CHANGED_LEVELS).mean() > _MOVING_SHARE)
+        )
+        if moved:
+            self.last = small
+        return moved
 
 
 def is_same_scene(before: Pixels, now: Pixels) -> bool:

@@ -22,6 +22,7 @@ class Settings:
         distance_log: A CSV of time and distance, to use in place of the counter.
         annotated_video: Whether to write the whole survey with boxes too.
         pipe: Which pipe this is.
+        codes: A CSV of labels and the user's own codes for them.
     """
 
     fps: float = 2.0
@@ -31,6 +32,8 @@ class Settings:
     distance_log: Path | None = None
     annotated_video: bool = False
     pipe: PipeFacts = field(default_factory=PipeFacts)
+    # A report's id is a hash of this class's text, to which the table's contents are added.
+    codes: Path | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         if not 0 < self.fps <= _MAX_RATE:

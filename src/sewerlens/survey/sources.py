@@ -4,8 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
-from sewerlens.core.files import IMAGE_SUFFIXES
-from sewerlens.detection.inputs import find_sources
+from sewerlens.detection.inputs import STILL_SUFFIXES, find_sources
 from sewerlens.survey.footage import Source, as_text
 from sewerlens.survey.records import REPORT_FILES
 from sewerlens.survey.report.folder import ANNOTATED_VIDEO
@@ -22,7 +21,7 @@ def find_surveys(inputs: Iterable[Path]) -> list[tuple[Source, str]]:
         )
         if is_ours:
             continue
-        if found.path.suffix.lower() in IMAGE_SUFFIXES:
+        if found.path.suffix.lower() in STILL_SUFFIXES:
             stills[found.path.parent][found.path] = found.name
         else:
             named = Source(found.path), _folder_name(found.name.parent / found.name.stem)

@@ -10,6 +10,7 @@ from pathlib import Path
 from charset_normalizer import from_bytes
 
 from sewerlens.core.errors import TableError
+from sewerlens.core.files import read_document
 from sewerlens.survey.records import Unit
 
 _DELIMITERS = ",;\t|"
@@ -68,10 +69,7 @@ def parse_unit(text: str) -> Unit | None:
 
 
 def _read_text(path: Path) -> str:
-    try:
-        data = path.read_bytes()
-    except OSError as error:
-        raise TableError(f"{path}: {str(error.strerror).lower()}") from error
+    data = read_document(path, TableError)
     text = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
     if text is None or data.startswith(b"PK"):
         raise TableError(f"{path}: not a text file; save it as CSV")

@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 from av.video.reformatter import VideoReformatter
 
+from sewerlens.core.contract import check_image_size
 from sewerlens.core.decoding import Array, Pixels, Size
 
 _THUMBNAIL = (64, 48)
@@ -43,7 +44,9 @@ class Developer:
         return partial(_finish, source, size, frame.rotation, self._later_converter)
 
     def _size(self, frame: av.VideoFrame) -> Size:
-        return max(1, round(frame.width * self._pixel_aspect)), frame.height
+        size = max(1, round(frame.width * self._pixel_aspect)), frame.height
+        check_image_size(*size)  # A stream may grow midway, or state an absurd pixel shape.
+        return size
 
     def _progressive(self, frame: av.VideoFrame) -> av.VideoFrame:
         return self._top_field(frame) if frame.interlaced_frame else frame

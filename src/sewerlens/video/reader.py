@@ -16,6 +16,7 @@ from sewerlens.core.contract import check_image_size
 from sewerlens.core.decoding import Pixels
 from sewerlens.core.errors import ImageError, VideoError
 from sewerlens.video.container import open_video
+from sewerlens.video.ending import is_cut_short
 from sewerlens.video.packets import video_packets
 from sewerlens.video.picture import Developer
 
@@ -121,7 +122,10 @@ class VideoReader:
             return VideoError("no frame of the video could be decoded")
         if not self.gaps:
             return None
-        stretches = ", ".join(f"{start:.1f} to {end:.1f} s" for start, end in self.gaps[:5])
+        stretches = ", ".join(
+            f"{start:.1f} to {end:.1f} s" if end - start > 0.1 else f"what followed {start:.1f} s"
+            for start, end in self.gaps[:5]
+        )
         more = f" and {len(self.gaps) - 5} more stretches" if len(self.gaps) > 5 else ""
         return VideoError(f"video is damaged or cut short; not inspected: {stretches}{more}")
 
@@ -165,6 +169,7 @@ class VideoReader:
             held = float(frame.duration * frame.time_base) if frame.time_base else 0
             self.end_time = time + (held or self._frame_seconds)
             yield time, frame
+        damaged = damaged or is_cut_short(self._path, self._container.format.name)
         if damaged or (self.duration or 0) > self.end_time + _LENGTH_SLACK_SECONDS:
             self.gaps.append((self.end_time, max(self.duration or 0, self.end_time)))
 

@@ -15,9 +15,9 @@ from sewerlens.survey.detectors import Detectors
 from sewerlens.survey.distance.odometer import Odometer
 from sewerlens.survey.linker import Linker
 from sewerlens.survey.observe import observe
-from sewerlens.survey.records import Observation
+from sewerlens.survey.records import CodeTable, Observation
 from sewerlens.survey.samples import Sample, Seen
-from sewerlens.survey.scene import find_centre, has_moved
+from sewerlens.survey.scene import Motion, find_centre
 from sewerlens.video.live import LiveSource
 from sewerlens.video.picture import is_blank, thumbnail
 from sewerlens.video.reader import TimedFrame
@@ -34,14 +34,18 @@ class Watch:
     """The state of a live inspection. Other threads may read `state` and `picture` at any time."""
 
     def __init__(
-        self, source: LiveSource, clients: Sequence[Client], min_score: float | None
+        self,
+        source: LiveSource,
+        clients: Sequence[Client],
+        min_score: float | None,
+        codes: CodeTable | None = None,
     ) -> None:
         self.source = source
-        self.detectors = Detectors(clients, min_score)
+        self.detectors = Detectors(clients, min_score, codes)
         self._linker = Linker()
         self._salt = secrets.token_hex()
         self._recent: deque[dict[str, Any]] = deque(maxlen=_RECENT_OBSERVATIONS)
-        self._last_seen: Pixels | None = None
+        self._motion = Motion()
         self._shown: tuple[Pixels, list[Seen]] | None = None
         self._frames = 0
         self._answered_at = -_STALE_SECONDS
@@ -103,15 +107,14 @@ class Watch:
         self._frames += 1
         if trouble:
             return []
-        moved = self._last_seen is None or has_moved(self._last_seen, small)
-        if moved:
-            self._last_seen = small
+        moved = self._motion.has_moved(small)
         size = (frame.pixels.shape[1], frame.pixels.shape[0])
         confirmed = self._linker.add(
             Sample(frame.time, size, seen, find_centre(small, size), moved)
         )
         observations = [
-            observe(track, Odometer(), self.detectors.models, self._salt) for track in confirmed
+            observe(track, Odometer(), self.detectors.models, self._salt, self.detectors.codes)
+            for track in confirmed
         ]
         self._linker.forget_the_past()
         return observations

@@ -1,13 +1,13 @@
 """A report's folder. `observations.json` is written last, and marks the report as finished."""
 
-import secrets
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from sewerlens.client.payload import encode_pixels
 from sewerlens.core.decoding import decode
+from sewerlens.core.drafts import draft_folder
 from sewerlens.core.files import staged
 from sewerlens.detection.drawing import draw_boxes
 from sewerlens.survey.records import OBSERVATIONS, REPORT_FILES, Observation, Survey, picture_file
@@ -22,37 +22,53 @@ REVIEWS = "reviews"
 EARLIER = "earlier"
 
 _ALWAYS = (REPORT_FILES, REPORT, OBSERVATIONS_CSV, DISTANCES, OBSERVATIONS)
-_DRAFT_PREFIX = ".partial-report-"
+_MOVED = (ANNOTATED_VIDEO, *_ALWAYS)
+_HANDOVER = ".sewerlens-handover"
 
 
 @contextmanager
-def drafting(out: Path, source_digest: str) -> Iterator[Path]:
+def drafting(out: Path) -> Iterator[Path]:
     """A hidden folder whose files replace the report in `out` if the block ends well."""
-    for abandoned in out.glob(f"{_DRAFT_PREFIX}*"):
-        shutil.rmtree(abandoned)
-    draft = out / f"{_DRAFT_PREFIX}{secrets.token_hex(4)}"
-    draft.mkdir(parents=True)
-    try:
+    with draft_folder(out, out) as folder:
+        (draft := folder / _HANDOVER / "waiting").mkdir(parents=True)
         yield draft
-        if (out / OBSERVATIONS).exists():
-            # Recorders reuse file names, so a report of other footage may be all that is left.
-            earlier = Survey.load(out)
-            is_redone = earlier.source_digest == source_digest
-            _move(out, draft / "old" if is_redone else out / EARLIER / earlier.report_id)
-        _move(draft, out)
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
+        draft.parent.rename(out / _HANDOVER)
+    try:
+        _hand_over(out)
+    except KeyboardInterrupt:
+        _hand_over(out)
+        raise
 
 
-def _move(source: Path, target: Path) -> None:
-    """Neither folder looks like a finished report while it is not whole."""
-    target.mkdir(parents=True, exist_ok=True)
-    marker = (source / OBSERVATIONS).rename(source / f".{OBSERVATIONS}")
-    shutil.rmtree(target / REPORT_FILES, ignore_errors=True)
-    for name in (ANNOTATED_VIDEO, *_ALWAYS):
+def finish_interrupted(out: Path) -> None:
+    """Complete any handover, in `out` or a folder in it, that a kill cut off."""
+    for handover in [*out.glob(_HANDOVER), *out.glob(f"*/{_HANDOVER}")]:
+        _hand_over(handover.parent)
+
+
+def _hand_over(out: Path) -> None:
+    """Swap the reports by steps that can be repeated. No mixture of them looks finished."""
+    old, waiting, arriving = (out / _HANDOVER / name for name in ("old", "waiting", "arriving"))
+    if waiting.exists():
+        if (out / OBSERVATIONS).exists() or old.exists():
+            old.mkdir(exist_ok=True)
+            _move(reversed(_MOVED), out, old)
+        waiting.rename(arriving)
+    _move(_MOVED, arriving, out)
+    if (old / OBSERVATIONS).exists():
+        # Recorders reuse file names, so a report of other footage may be all that is left.
+        earlier = Survey.load(old)
+        if earlier.source_digest != Survey.load(out).source_digest:
+            (aside := out / EARLIER / earlier.report_id).mkdir(parents=True, exist_ok=True)
+            _move(_MOVED, old, aside)
+    shutil.rmtree(out / _HANDOVER, ignore_errors=True)
+
+
+def _move(names: Iterable[str], source: Path, target: Path) -> None:
+    for name in names:
         if (source / name).exists():
+            shutil.rmtree(target / name, ignore_errors=True)
             (source / name).replace(target / name)
-    marker.replace(target / OBSERVATIONS)
 
 
 def write_report(survey: Survey, folder: Path) -> Survey:

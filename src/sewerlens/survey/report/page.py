@@ -6,7 +6,7 @@ from pathlib import Path, PureWindowsPath
 
 from sewerlens.client.payload import encode_pixels
 from sewerlens.core.canvas import Canvas
-from sewerlens.core.catalogue import CATALOGUE
+from sewerlens.core.catalogue import CATALOGUE, meaning_of
 from sewerlens.detection.drawing import colour_of
 from sewerlens.survey.records import Survey, clip_file, codes_of, picture_file
 from sewerlens.survey.report.rendering import render_to
@@ -23,6 +23,8 @@ def title_of(survey: Survey) -> str:
 def write_page(survey: Survey, folder: Path, path: Path) -> None:
     """Write the page from the frames and clips below `folder`."""
     offered = [*survey.looked_for, *(one.label for one in CATALOGUE)]
+    meanings = set(map(meaning_of, offered))
+    offered += [label for label in survey.codes if meaning_of(label) not in meanings]
     offered += [one.label for one in survey.observations]
     render_to(
         path,
@@ -31,7 +33,7 @@ def write_page(survey: Survey, folder: Path, path: Path) -> None:
         title=title_of(survey),
         data=survey.model_dump(mode="json"),
         kinds={
-            label: {"colour": colour_of(label), **codes_of(label, survey.models)}
+            label: {"colour": colour_of(label), **codes_of(label, survey.models, survey.codes)}
             for label in offered
         },
         media=_media(survey, folder),

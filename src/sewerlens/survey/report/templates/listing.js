@@ -11,7 +11,7 @@ const COLUMNS = [
   { title: "No.", order: (one) => one.number, text: (one) => one.number },
   { title: "Distance", order: (one) => one.distance, text: distanceText },
   { title: "Defect", text: (one) => spoken(one.label) },
-  { title: "EN 13508-2", text: (one) => kindOf(one.label).code ?? "" },
+  { title: Object.keys(survey.codes).length ? "Code" : "EN 13508-2", text: (one) => kindOf(one.label).code ?? "" },
   { title: "PACP", text: (one) => kindOf(one.label).pacp ?? "" },
   { title: "Clock", order: (one) => one.clock_from, text: clockText },
   { title: survey.frames_per_second ? "Time" : "Still", order: (one) => one.start_time ?? one.frame, text: whenText },

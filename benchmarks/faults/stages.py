@@ -1,0 +1,81 @@
+"""Each stage killed, and each frozen, under load and in the middle of an inspection."""
+
+import itertools
+import json
+import os
+import signal
+import subprocess
+import threading
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from sewerlens import Client
+from sewerlens.rendering.clip import DEMO
+from sewerlens.serving.layout import STAGES
+
+from .bench import SEWERLENS, Bench, Row, serving
+
+_FAULTS = {"killed": signal.SIGKILL, "frozen": signal.SIGSTOP}
+_GIVE_UP_SECONDS = 90
+
+
+def run(bench: Bench) -> Iterator[Row]:
+    """Service is back when `health --local` passes again, and a request has been answered."""
+    DEMO.write(video := bench.folder / "survey.mp4")
+    with serving() as server, Client(server.address) as client, ThreadPoolExecutor(1) as sender:
+
+        def inspect(out: Path) -> "subprocess.Popen[bytes]":
+            command = [*SEWERLENS, "inspect", f"--out={out}", f"--server={server.address}", video]
+            return subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL)
+
+        def load(done: threading.Event) -> bool:
+            """Whether every request got its usual answer."""
+            frames = itertools.takewhile(lambda _: not done.is_set(), itertools.cycle(bench.frames))
+            results = client.detect_many(frames, in_flight=3)
+            return all([one.detections.to_dict() == usual[one.source] for one in results])  # noqa: C419
+
+        usual: dict[object, object] = {one: client.detect(one).to_dict() for one in bench.frames}
+        inspect(bench.folder / "undisturbed").wait()
+        expected = _observations(bench.folder / "undisturbed")
+        for stage, (fault, sent) in itertools.product(STAGES, _FAULTS.items()):
+            out, done = bench.folder / f"{stage}-{fault}", threading.Event()
+            [pid, *_] = (pid for name, pid in bench.stage_pids().items() if f"_{stage}" in name)
+            with inspect(out) as inspection:
+                # Its first filmstrip picture shows that the scan is under way.
+                _seconds_until(lambda out=out: any(out.glob(".partial-*/**/*.jpg")))  # type: ignore[misc]
+                loaded = sender.submit(load, done)
+                try:
+                    time.sleep(0.1)
+                    os.kill(pid, sent)
+                    was_running, start = inspection.poll() is None, time.monotonic()
+                    seen = _seconds_until(lambda: not _is_healthy())
+                    _seconds_until(_is_healthy)
+                    client.detect(bench.frames[0])
+                    back = time.monotonic() - start
+                finally:
+                    done.set()
+            is_same = was_running and not inspection.returncode and _observations(out) == expected
+            is_same &= loaded.result() and bool(expected)
+            yield Row(
+                f"{stage} {fault}: health fails, service is back, results",
+                f"{seen:.1f} s, {back:.1f} s, {'same' if is_same else 'different'}",
+                "10 s, 30 s, same",
+                seen < 10 and back < 30 and is_same,
+            )
+
+
+def _is_healthy() -> bool:
+    return not subprocess.run([*SEWERLENS, "health", "--local"], capture_output=True).returncode
+
+
+def _seconds_until(condition: Callable[[], bool]) -> float:
+    start = time.monotonic()
+    while not condition() and time.monotonic() - start < _GIVE_UP_SECONDS:
+        time.sleep(0.1)
+    return time.monotonic() - start
+
+
+def _observations(report: Path) -> object:
+    return json.loads((report / "observations.json").read_bytes())["observations"]

@@ -1,0 +1,90 @@
+"""Signals, a full disk and dead stages, in the middle of a command."""
+
+import os
+import resource
+import signal
+import subprocess
+from pathlib import Path
+
+import psutil
+import pytest
+
+from sewerlens.serving import pulse
+from sewerlens.survey.records import Survey
+from support.commands import COMMAND, contents, sewerlens, wait_until
+
+
+def small_disk():
+    resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+def test_a_stopped_inspection_changes_nothing(server, short_video, report, stop):
+    before = contents(report)
+    call = [
+        "inspect",
+        short_video,
+        "--out",
+        report,
+        "--server",
+        server,
+        "--fps=4",
+        "--annotated-video",
+    ]
+
+    def as_in_a_terminal():
+        signal.signal(stop, signal.SIG_DFL)
+
+    with subprocess.Popen([*COMMAND, *call], stderr=-1, preexec_fn=as_in_a_terminal) as run:
+        wait_until(lambda: any(report.glob(".partial-*/**/*.jpg")))
+        run.send_signal(stop)
+        assert run.stderr.read().strip() == b""
+    assert (run.returncode, contents(report)) == (130, before)
+
+
+def test_a_full_disk_is_one_line_and_keeps_the_earlier_outputs(server, short_video, report):
+    assert sewerlens("export", "--out", report / "repository").returncode == 0
+    before = contents(report)
+    for call in (
+        ["export", "--out", report / "repository", "--precision=fp32"],
+        ["inspect", short_video, "--out", report, "--server", server, "--fps=4"],
+    ):
+        done = sewerlens(*call, preexec_fn=small_disk)
+        [line] = done.stderr.splitlines()
+        assert (done.returncode, contents(report)) == (1, before)
+        assert line.startswith(str(report))
+        assert line.endswith("File too large")
+
+
+def test_an_inspection_outlives_a_stage_of_its_own_server(short_video, report, tmp_path):
+    (scratch := tmp_path / "scratch").mkdir()
+    call = [*COMMAND, "inspect", short_video, "--out", tmp_path / "out"]
+    with subprocess.Popen(call, stderr=-1, env=os.environ | {"TMPDIR": str(scratch)}) as run:
+        wait_until(lambda: any(tmp_path.glob("out/.partial-*")))
+        [work] = scratch.iterdir()
+        for beat in pulse.read_beats(scratch):
+            os.kill(beat.pid, signal.SIGKILL)
+        assert b"is dead; restarting the server" in run.stderr.read()
+    assert run.returncode == 0
+    assert Survey.load(tmp_path / "out").observations == Survey.load(report).observations
+    assert [*scratch.iterdir(), *Path("/dev/shm").glob(f"{work.name}*")] == []
+
+
+def test_nothing_outlives_a_command_that_was_killed_with_its_guardian(tmp_path):
+    environment = os.environ | {"TMPDIR": str(tmp_path)}
+    with psutil.Popen([*COMMAND, "serve", "--port=0"], stdout=-1, env=environment) as serve:
+        serve.stdout.readline()
+        family, [work] = serve.children(recursive=True), tmp_path.iterdir()
+        serve.suspend()
+        serve.children()[0].kill()
+        serve.kill()
+
+    def is_alive(member):
+        try:
+            return member.status() != psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return False
+
+    wait_until(lambda: not any(map(is_alive, family)))
+    assert sewerlens("serve", tmp_path / "no repository", env=environment).returncode == 1
+    assert [*tmp_path.iterdir(), *Path("/dev/shm").glob(f"{work.name}*")] == []
