@@ -9,7 +9,18 @@ from typing import Annotated
 import typer
 
 from sewerlens import __version__
-from sewerlens.cli import demo, detect, evaluate, export, health, inspect, serve, train, watch
+from sewerlens.cli import (
+    dataset,
+    demo,
+    detect,
+    evaluate,
+    export,
+    health,
+    inspect,
+    serve,
+    train,
+    watch,
+)
 from sewerlens.cli.access import with_access
 from sewerlens.cli.console import say
 from sewerlens.core.errors import SewerLensError, UsageError
@@ -29,6 +40,7 @@ for command in (
     demo.demo,
 ):
     app.command()(with_access(command))
+app.add_typer(dataset.commands, name="dataset")
 
 
 def _print_version(wanted: bool) -> None:
