@@ -104,7 +104,7 @@ def _categories(document: Record, path: Path) -> dict[str, str]:
     first = records[0] if records else {}
     if first.get("supercategory") == "none" and first["name"] in parents:
         records = records if _id(first["id"]) in used else records[1:]
-    return {_id(one["id"]): str(one["name"]).strip() for one in records}
+    return {_id(one["id"]): " ".join(str(one["name"]).split()) for one in records}
 
 
 def _by_image(document: Record, path: Path, faults: list[str]) -> dict[str, list[Record]]:

@@ -81,6 +81,7 @@ def _class_names(config: dict[str, Any], path: Path) -> tuple[str, ...]:
         names = [names.get(str(class_id)) for class_id in range(len(names))]
     if not (names and isinstance(names, list) and all(n and isinstance(n, str) for n in names)):
         raise DatasetError(f"{path}: `names` must list the classes, or map ids from 0 to them")
+    names = [" ".join(name.split()) for name in names]
     if len(set(names)) < len(names):
         raise DatasetError(f"{path}: `names` has the same class twice")
     return tuple(names)

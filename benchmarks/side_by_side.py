@@ -1,0 +1,242 @@
+"""Runs SewerLens and its peers in turn, on the same cores and bytes. See docs/benchmarks.md."""
+
+import argparse
+import json
+import os
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import psutil
+import samples
+from contest import rivals
+from contest.bare import Bare
+from contest.results import Entry, Figure, Race, markdown, plot
+from contest.rivals import Arena, Settings
+from contest.served import Served
+from frames import load_frames
+from timing import CACHE, SEWERLENS, machine, megabytes, run
+
+from sewerlens.client.probe import probe
+from sewerlens.core.access import Endpoint
+from sewerlens.core.bundle import Bundle
+from sewerlens.core.contract import DEFAULT_MODEL_NAME
+from sewerlens.core.cores import usable_cores
+from sewerlens.core.errors import SewerLensError, UsageError
+from sewerlens.detection.connect import serve_bundles
+
+
+class Peer(NamedTuple):
+    """A row: which of SewerLens's models it is set against, and the least ratio to reach."""
+
+    model: str
+    name: str
+    target: float | None
+    start: Callable[[ExitStack, Arena, Bundle], Settings]
+
+
+MODELS = {"yolox-s": "YOLOX-s", "efe-ssd": "EFE-SSD", "starter": "The starter"}
+PEERS = {
+    "paper": Peer("yolox-s", "pixeltable-yolox in PyTorch", 8, partial(rivals.pytorch, "yolox")),
+    "textbook": Peer("yolox-s", "A textbook Triton ensemble", 4, rivals.textbook),
+    "yolo26s": Peer(
+        "yolox-s", "Ultralytics YOLO26s at 640", 1.5, partial(rivals.ultralytics, "yolo26s", 640)
+    ),
+    "pytorch": Peer("efe-ssd", "PyTorch, FP32", 4, partial(rivals.pytorch, "fp32")),
+    "bf16": Peer("efe-ssd", "PyTorch, bf16", None, partial(rivals.pytorch, "bf16")),
+    "yolo26n": Peer(
+        "starter", "Ultralytics YOLO26n at 416", 1.2, partial(rivals.ultralytics, "yolo26n", 416)
+    ),
+}
+ROWS = (*MODELS, *PEERS, "track")
+_GPU_ROWS = (*MODELS, "paper", "pytorch", "bf16")
+
+# The nearest whole number of frames to the 12.5 between two of `inspect`'s samples.
+_TRACK_STRIDE = 13
+_TRIAL_SHARE = 0.4
+
+
+def say(message: str) -> None:
+    """Progress, on standard error."""
+    print(time.strftime("%X"), message, file=sys.stderr, flush=True)
+
+
+def choose(entry: Entry, settings: Settings, seconds: float) -> str:
+    """Try each setting briefly, and keep the fastest."""
+    if len(settings) > 1:
+        entry.tried = {name: job(seconds * _TRIAL_SHARE).rate for name, job in settings.items()}
+    entry.setting = max(settings, key=lambda name: entry.tried.get(name, 0))
+    return entry.setting
+
+
+def find_ensemble(server: Endpoint, bundle: Bundle) -> str:
+    """The name under which a running server has this bundle."""
+    for name, model_id in probe(server, [], timeout=30).items():
+        if model_id == bundle.manifest.model_id:
+            return name
+    raise UsageError(f"{server} does not serve {bundle.folder}")
+
+
+def race(model: str, bundle: Bundle, arena: Arena, options: argparse.Namespace) -> Race:
+    """Start everyone, then time them in turn, round after round, so that drift hits all alike."""
+    seconds, server, name = options.seconds, options.server, DEFAULT_MODEL_NAME
+    is_starter = model == "starter"
+    with ExitStack() as stack:
+        others = set(psutil.Process().children())
+        if server:
+            name = find_ensemble(server, bundle)
+        else:
+            server = Endpoint(stack.enter_context(serve_bundles({name: bundle.folder})).address)
+        serving = set(psutil.Process().children()) - others
+        served = stack.enter_context(closing(Served(server, name, arena.images, arena.in_flight)))
+        field: list[tuple[Entry, Settings]] = [
+            (Entry("SewerLens"), {served.client.manifest.precision.upper(): served.flat_out})
+        ]
+        bare = None if options.server else Bare(bundle, arena.images)
+        if bare:
+            splits = rivals.core_splits().items()
+            settings: Settings = {key: partial(bare.flat_out, *split) for key, split in splits}
+            field.append(
+                (Entry("Its bare network", 0.85 if model == "yolox-s" else None), settings)
+            )
+        for key, peer in PEERS.items():
+            if peer.model == model and key in options.rows:
+                say(f"Starting {peer.name}; its first run prepares its model")
+                target = None if options.server else peer.target
+                field.append((Entry(peer.name, target), peer.start(stack, arena, bundle)))
+
+        jobs = [(entry, settings[choose(entry, settings, seconds)]) for entry, settings in field]
+        for _ in range(options.rounds):
+            for entry, job in jobs:
+                rate, entry.boxes, entry.stages = job(seconds)
+                entry.rates.append(rate)
+                say(f"{MODELS[model]}, {entry.name}: {rate:.1f} frames a second")
+
+        ours = field[0][0]
+        idle, ours.stages = served.alone(seconds / 2)
+        latencies = served.at_rate(ours.rate / 2, 2.5 * seconds)
+        p99 = float(np.percentile(latencies, 99))
+        figures = [
+            Figure("Median latency when idle", idle, "ms", 15 if is_starter else None),
+            Figure(f"p99 at half of capacity, of {len(latencies)} frames", p99, "ms"),
+            Figure("That over the idle median", p99 / idle, "times", 3),
+        ]
+        if bare:
+            field[1][0].boxes = None
+            usual, worst = bare.nms(usable_cores())
+            figures += [
+                Figure("NMS at the default threshold", usual, "ms", 0.3),
+                Figure("NMS with every candidate above it", worst, "ms", 5),
+                Figure("Serving processes", megabytes(serving), "MB", 1000 if is_starter else None),
+            ]
+    width, height = bundle.manifest.canvas
+    return Race(f"{MODELS[model]} at {width}x{height}", [entry for entry, _ in field], figures)
+
+
+def race_on_video(bundle: Bundle, arena: Arena, options: argparse.Namespace) -> Race:
+    """Both as whole commands, start-up included. Rates count two frames a second of video."""
+    say("Preparing the video, and the peer's model")
+    video = samples.video(arena.cache, options.minutes)
+    ours, theirs = Entry("SewerLens inspect"), Entry("Ultralytics track, YOLO26n at 416", 2)
+    with ExitStack() as stack:
+        settings = PEERS["yolo26n"].start(stack, arena, bundle)
+        singly = {
+            key.removesuffix(", batch 1"): job
+            for key, job in settings.items()
+            if key.endswith(" 1")
+        }
+        export = choose(theirs, singly, options.seconds)
+    track = rivals.ultralytics_command("track", "yolo26n", 416, arena, bundle)
+    frames = options.minutes * 60 * 2
+    for _ in range(min(options.rounds, 2)):
+        with tempfile.TemporaryDirectory() as out:
+            taken = run(*SEWERLENS, "inspect", video, "--model", bundle.folder, "--out", out)
+        ours.rates.append(frames / taken.seconds)
+        started = time.perf_counter()
+        arena.run([*track, video, _TRACK_STRIDE, export])
+        theirs.rates.append(frames / (time.perf_counter() - started))
+        say(f"inspect: {ours.rates[-1]:.1f}, track: {theirs.rates[-1]:.1f} frames a second")
+    return Race(f"{options.minutes} min of PAL video", [ours, theirs])
+
+
+def parse() -> argparse.Namespace:
+    """The command line. Without `--rows`, every row whose bundle and peer were given."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("frames", type=Path, nargs="?", help="a folder of JPEGs; by default rendered PAL frames")
+    for model, title in MODELS.items():
+        default = "starter" if model == "starter" else None
+        add(f"--{model}", dest=model, default=default, metavar="BUNDLE", help=f"{title}, trained")
+    add("--peer-python", type=Path, help="the Python of an environment with Ultralytics")
+    add("--rows", nargs="+", choices=ROWS, help="a model's name runs it without peers")
+    add("--rounds", type=int, default=3)
+    add("--seconds", type=float, default=5, help="for each contestant in each round")
+    add("--minutes", type=int, default=6, help="of video")
+    add("--in-flight", type=int, default=max(12, 3 * usable_cores()), help="requests at a time")
+    add("--server", type=Endpoint, metavar="HOST:PORT", help="a Triton on this host, as for a GPU")
+    add("--out", type=Path, default=Path("side-by-side"), help="for the table and the plot")
+    add("--cache", type=Path, default=CACHE, help="for the peers' models and the video")
+    options = parser.parse_args()
+    if min(options.rounds, options.seconds, options.minutes, options.in_flight) <= 0:
+        parser.error("--rounds, --seconds, --minutes and --in-flight must be above 0")
+
+    def lacks(row: str) -> str | None:
+        if not vars(options)[model_of(row)]:
+            return f"--{model_of(row)}"
+        if options.server and row not in _GPU_ROWS:
+            return "the embedded server, since its peer runs on the CPU"
+        is_ultralytics = row in ("yolo26s", "yolo26n", "track")
+        return "--peer-python" if is_ultralytics and not options.peer_python else None
+
+    for row in options.rows or ROWS:
+        if lacks(row):
+            (parser.error if options.rows else say)(f"the row {row} needs {lacks(row)}")
+    options.rows = [row for row in options.rows or ROWS if not lacks(row)]
+    return options
+
+
+def model_of(row: str) -> str:
+    """The model that SewerLens serves for a row."""
+    return PEERS[row].model if row in PEERS else row if row in MODELS else "starter"
+
+
+def main() -> None:
+    """Print the tables, and write them with the plot and the raw figures."""
+    options = parse()
+    os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+    images, hardware = load_frames(options.frames), machine()
+    bundles = {model: Bundle.open(vars(options)[model]) for model in map(model_of, options.rows)}
+    for folder in (options.cache, options.out):
+        folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory() as scratch:
+        frames = samples.image_folder(Path(scratch, "frames"), images, len(images), None)
+        arena = Arena(
+            images, frames, options.cache.resolve(), options.peer_python, options.in_flight
+        )
+        wanted = {model_of(row) for row in options.rows if row != "track"}
+        races = [race(model, bundles[model], arena, options) for model in MODELS if model in wanted]
+        if "track" in options.rows:
+            races.append(race_on_video(bundles["starter"], arena, options))
+    models = ", ".join(f"{model} {bundle.manifest.model_id}" for model, bundle in bundles.items())
+    text = (
+        f"{hardware}. {len(images)} frames; {options.rounds} rounds of {options.seconds:g} s. "
+        f"Models: {models}.\n\n{markdown(races)}"
+    )
+    print(text)
+    (options.out / "results.md").write_text(text)
+    (options.out / "results.json").write_text(json.dumps([asdict(one) for one in races], indent=1))
+    plot(races, options.out / "throughput.png")
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except SewerLensError as error:
+        raise SystemExit(str(error)) from error
