@@ -13,7 +13,7 @@ import pytest
 
 from sewerlens.core.bundle import Bundle
 from sewerlens.export.repository import export_repository
-from support.commands import ROOT, csv_rows
+from support.commands import ROOT, csv_rows, wait_until
 from support.pictures import jpeg
 from support.servers import FlaggedServer, make_certificate
 
@@ -50,6 +50,10 @@ def finish(process):
 
 
 def test_both_users_work_with_a_key_and_mutual_tls_and_see_a_stall(frames, tmp_path):
+    def figure(user, column):
+        rows = (row for path in tmp_path.glob("run_stats.csv") for row in csv_rows(path))
+        return sum(int(row[column] or 0) for row in rows if row["Name"] == user)
+
     for name, signer in (("ca", None), ("server", "ca"), ("client", "ca")):
         make_certificate(tmp_path, name, signer)
     flags = {"root-cert": "ca.crt", "server-cert": "server.crt", "server-key": "server.key"}
@@ -61,23 +65,26 @@ def test_both_users_work_with_a_key_and_mutual_tls_and_see_a_stall(frames, tmp_p
     ) as server:
         options = ["--tls", "--tls-ca", tmp_path / "ca.crt", "--tls-server-name", "localhost"]
         options += ["--tls-client-cert", tmp_path / "client.crt"]
-        options += ["--tls-client-key", tmp_path / "client.key", "--users", 2, "--run-time", 5]
+        options += ["--tls-client-key", tmp_path / "client.key", "--users", 2, "--run-time", 100]
 
         status, output = finish(start(server.address, frames, *options, SEWERLENS_KEY="wrong"))
         assert (status, "refused the access key" in output) == (1, True)
 
         options += ["--budget-ms", 10_000, "--csv", tmp_path / "run"]
         locust = start(server.address, frames, *options, SEWERLENS_KEY="secret")
-        next(line for line in locust.stdout if "All users spawned" in line)
-        locust.send_signal(signal.SIGSTOP)
-        time.sleep(2)
-        locust.send_signal(signal.SIGCONT)
-        status, output = finish(locust)
+        try:
+            wait_until(
+                lambda: figure("Archive", "Request Count") and figure("Camera", "Request Count")
+            )
+            locust.send_signal(signal.SIGSTOP)
+            time.sleep(2)
+            locust.send_signal(signal.SIGCONT)
+            # Timed from sending, the stall would show in one frame at most.
+            wait_until(lambda: figure("Camera", "90%") > 500, 30)
+        finally:
+            locust.terminate()
+            status, output = finish(locust)
     assert (status, "so it could send" in output) == (0, True), output
-    rows = {row["Name"]: row for row in csv_rows(tmp_path / "run_stats.csv")}
-    assert int(rows["Archive"]["Request Count"]) > 0
-    # Timed from sending, the stall would show in one frame at most.
-    assert int(rows["Camera"]["90%"]) > 500
 
 
 def test_workers_exit_1_when_the_budget_is_missed(server, frames):
