@@ -2,30 +2,24 @@
 
     python export/starter.py DATASET runs/starter
 
-DATASET is the pipe-defects set that the model card describes, in YOLO format. The bundle is
-written to `bundle` in the given folder, and the repository to `repository`.
+DATASET is the pipe-defects set that the model card describes. The bundle is written to `bundle` in
+the given folder, and the repository to `repository`. It needs a GPU: see the model card.
 """
 
 import argparse
 from dataclasses import replace
 from pathlib import Path
 
-from safetensors.torch import load_file, save_file
-
-from sewerlens.cli.console import say
 from sewerlens.cli.train import read_dataset, train_with_progress, training_progress
 from sewerlens.core.bundle import Bundle
 from sewerlens.core.contract import DEFAULT_MODEL_NAME
-from sewerlens.core.files import staged
 from sewerlens.core.manifest import Architecture, Provenance
 from sewerlens.datasets.dataset import Dataset
 from sewerlens.export.repository import export_repository
 from sewerlens.rendering.stills import render_stills
-from sewerlens.training.checkpoint import load_checkpoint, save_checkpoint
-from sewerlens.training.loop import StepReport
-from sewerlens.training.recipe import Recipe
+from sewerlens.training.recipe import Augmentation, Recipe
 from sewerlens.training.run import run_training
-from sewerlens.training.train import pack_checkpoint
+from sewerlens.training.train import checkpoint_for
 
 PROVENANCE = Provenance(
     licence="CC-BY-NC-SA-4.0",
@@ -34,79 +28,72 @@ PROVENANCE = Provenance(
         "Frames collected in github.com/SobhanRjz/DL_Detectron2 (model-labelled)",
         "Co-UDlabs/sewer_defects, Kazemi and Tait, University of Sheffield (model-labelled)",
         "ImageNet weights of timm's resnet18.a1_in1k (Apache-2.0)",
+        "Taught by a fine-tuned DINOv2 ViT-B/14, Meta AI (Apache-2.0)",
     ),
 )
 
-# The long stage: real frames only, with mosaics, half of the batches on a smaller canvas.
-MAIN = Recipe(
-    architecture=Architecture(name="yolox-nano", backbone="resnet18.a1_in1k"),
+# Other cameras' colours, captions and faults, and arrows that point at nothing.
+AUGMENTATION = Augmentation(
+    mosaic=0.4,
+    scale=(0.65, 1.45),
+    aspect=0.2,
+    degrees=8,
+    hue=0.06,
+    cast=0.12,
+    caption=0.3,
+    arrow=0.15,
+    degrade=0.25,
+    wall=0.02,
+)
+TEACHER = Recipe(
+    architecture=Architecture(name="yolox-s", backbone="vit_base_patch14_dinov2.lvd142m"),
     canvas=(288, 224),
-    epochs=40,
-    warmup=0.05,
-    finish=0,
-    canvas_steps=(-1, 0),
-    freeze_stride=4,
+    epochs=20,
+    batch_size=32,
+    body_rates=(0.003, 0.025),
+    warmup=0.08,
+    finish=0.2,
+    augmentation=AUGMENTATION,
+    iou_threshold=0.5,
+)
+PUPIL = Recipe(
+    architecture=Architecture(name="yolox-nano", backbone="resnet18.a1_in1k"),
+    canvas=TEACHER.canvas,
+    epochs=250,
+    batch_size=64,
+    learning_rate=2e-3,
+    finish=0.1,
+    augmentation=AUGMENTATION.model_copy(update={"mixup": 0.15, "mixup_scale": (0.8, 1.3)}),
+    iou_threshold=0.5,
     provenance=PROVENANCE,
 )
-# By its end the network knows these few frames by heart. Blending in its earlier self undoes that.
-EARLY_EPOCH, EARLY_SHARE = 15.5, 0.4
-
-# The short stage: at full size, with a few rendered frames so that the demo works.
-FINISH = MAIN.model_copy(
-    update={
-        "epochs": 3,
-        "learning_rate": 2e-4,
-        "finish": 0.34,
-        "canvas_steps": (0,),
-        "iou_threshold": 0.5,
-        "seed": 1,
-    }
-)
 RENDERED_FRAMES = 120
-# Sound pipe is most of a survey but 2% of the dataset, so its frames are shown more often.
-SOUND_REPEATS = 2
 
 
-def train_main(dataset: Dataset, folder: Path) -> Bundle:
-    """The long stage, packed as the blend of its early and final weights."""
-    early, final, blend = (folder / f"{name}.safetensors" for name in ("early", "final", "blend"))
-    with training_progress() as show:
-
-        def on_step(step: StepReport) -> None:
-            show(step)
-            if step.epochs >= EARLY_EPOCH and not early.exists():
-                with staged(early) as draft:
-                    weights = step.average.state_dict()
-                    save_file(
-                        {name: one.cpu().contiguous() for name, one in weights.items()}, draft
-                    )
-
-        run_training(dataset, MAIN, final, on_step=on_step)
-    state, tensors = load_checkpoint(final)
-    for name, weights in load_file(early).items():
-        if weights.is_floating_point():
-            tensors[f"average.{name}"].lerp_(weights, EARLY_SHARE)
-    save_checkpoint(blend, state, tensors)
-    return pack_checkpoint(blend, dataset, folder / "main", say)
+def with_scarce_frames_repeated(real: Dataset, folder: Path) -> Dataset:
+    """Sound pipe three times and roots twice, and a few rendered frames so that the demo works."""
+    train = real.split("train")
+    sound = [frame for frame in train if not len(frame.class_ids)]
+    roots = [frame for frame in train if real.classes.index("roots") in frame.class_ids]
+    rendered = render_stills(folder / "rendered", RENDERED_FRAMES, real.classes, seed=1)
+    return replace(real, splits=real.splits | {"train": train + sound * 2 + roots + rendered})
 
 
 def main() -> None:
-    """Run both stages, and export."""
+    """Train the teacher and then its pupil, and export the pupil."""
     parser = argparse.ArgumentParser(description="Train and export the starter model.")
     parser.add_argument("dataset", type=Path)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--rendered", type=int, default=RENDERED_FRAMES, help="frames to add")
     arguments = parser.parse_args()
     folder = arguments.folder
 
-    real = read_dataset(arguments.dataset)
-    first = Bundle.open(folder / "main") if (folder / "main").exists() else train_main(real, folder)
-    rendered = render_stills(folder / "rendered", arguments.rendered, real.classes, seed=1)
-    sound = [frame for frame in real.split("train") if not len(frame.class_ids)]
-    frames = real.split("train") + sound * SOUND_REPEATS + rendered
-    mixed = replace(real, splits=real.splits | {"train": frames})
-    starter = train_with_progress(mixed, FINISH, folder / "bundle", first)
-    export_repository({DEFAULT_MODEL_NAME: starter}, folder / "repository")
+    if not (folder / "bundle").exists():
+        dataset = with_scarce_frames_repeated(read_dataset(arguments.dataset), folder)
+        teacher = checkpoint_for(folder / "teacher")
+        with training_progress() as show:
+            run_training(dataset, TEACHER, teacher, on_step=show)
+        train_with_progress(dataset, PUPIL, folder / "bundle", teacher=teacher)
+    export_repository({DEFAULT_MODEL_NAME: Bundle.open(folder / "bundle")}, folder / "repository")
 
 
 if __name__ == "__main__":

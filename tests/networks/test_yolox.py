@@ -6,8 +6,9 @@ from yolox.config import YoloxConfig
 from sewerlens.core.errors import UsageError
 from sewerlens.core.manifest import Architecture
 from sewerlens.networks.candidates import Candidates
-from sewerlens.networks.detector import Target
-from sewerlens.networks.registry import NETWORK_NAMES, build_network
+from sewerlens.networks.detector import LossSettings, Targets
+from sewerlens.networks.registry import build_network
+from sewerlens.networks.yolox.network import VARIANTS
 
 
 def build(name, classes=3, backbone=None):
@@ -55,7 +56,7 @@ def test_parameter_counts(name, classes, count):
     assert sum(parameter.numel() for parameter in build(name, classes).parameters()) == count
 
 
-@pytest.mark.parametrize("name", NETWORK_NAMES)
+@pytest.mark.parametrize("name", VARIANTS)
 def test_every_variant_has_the_reference_weights_by_name_and_shape(name):
     with torch.device("meta"):
         ours, theirs = (
@@ -91,19 +92,17 @@ def test_simota_and_the_loss_match_the_reference(finishing):
         table = torch.tensor(boxes, dtype=torch.float32).reshape(-1, 5)
         labels[image, : len(table)] = table
         centres, halves = table[:, 1:3], table[:, 3:] / 2
-        targets.append(
-            Target(torch.cat((centres - halves, centres + halves), 1), table[:, 0].long())
-        )
+        targets.append((torch.cat((centres - halves, centres + halves), 1), table[:, 0]))
     theirs.head.use_l1 = finishing
     expected = theirs.train()(IMAGES, labels)["total_loss"]
-    loss = ours.loss(ours.train()(IMAGES), targets, finishing=finishing)
+    loss = ours.loss(ours.train()(IMAGES), Targets.stack(targets), LossSettings(finishing))
     torch.testing.assert_close(loss, expected, atol=1e-4, rtol=1e-5)
 
 
 def test_a_batch_of_sound_pipe_has_a_loss():
     network = build("yolox-nano")
-    nothing = Target(torch.zeros(0, 4), torch.zeros(0, dtype=torch.long))
-    assert 0 < network.loss(network(IMAGES), [nothing] * 3, finishing=True) < float("inf")
+    nothing = Targets.stack([(torch.zeros(0, 4), torch.zeros(0))] * 3)
+    assert 0 < network.loss(network(IMAGES), nothing, LossSettings(finishing=True)) < float("inf")
 
 
 @pytest.mark.parametrize("backbone", [None, "resnet18", "mobilenetv3_small_050"])

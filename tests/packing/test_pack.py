@@ -8,9 +8,9 @@ from sewerlens.core.contract import GRAPH_INPUT, GRAPH_OUTPUTS
 from sewerlens.core.errors import BundleError
 from sewerlens.core.manifest import Accuracy
 from sewerlens.datasets.yolo import read_yolo
+from sewerlens.export.agreement import disagreement
 from sewerlens.export.precisions import derive
 from sewerlens.networks.yolox.network import Yolox
-from sewerlens.packing.agreement import disagreement
 from sewerlens.packing.pack import default_precision
 from sewerlens.serving.runtime import CpuNetwork
 from sewerlens.training.train import checkpoint_for, pack_checkpoint

@@ -1,7 +1,7 @@
 """`sewerlens train` and `sewerlens pack`."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -20,13 +20,16 @@ if TYPE_CHECKING:
     from sewerlens.training.recipe import Recipe
 
 Out = Annotated[Path, typer.Option(metavar="BUNDLE", help="A new folder for the bundle.")]
+Canvas = Annotated[str | None, typer.Option(metavar="WxH", help="The network's input size.")]
+Licence = Annotated[str, typer.Option(help="Of the weights, for the manifest.")]
+Credits = Annotated[list[str] | None, typer.Option(help="Whose frames these are; repeatable.")]
 
 
 def train(
     location: options.DatasetPath,
     out: Out,
     network: Annotated[
-        str | None, typer.Option(help="yolox-nano, -tiny, -s, -m, -l or -x.")
+        str | None, typer.Option(help="efe-ssd, ssd, or yolox-nano, -tiny, -s, -m, -l or -x.")
     ] = None,
     backbone: Annotated[
         str | None,
@@ -36,20 +39,21 @@ def train(
         Path | None,
         typer.Option("--from", metavar="BUNDLE", help="Fine-tune this bundle, or 'starter'."),
     ] = None,
-    canvas: Annotated[
-        str | None, typer.Option(metavar="WxH", help="The network's input size.")
+    paper: Annotated[
+        str | None, typer.Option("--recipe", help="A paper's settings: efe-ssd or s-bird.")
     ] = None,
-    epochs: Annotated[
-        int | None, typer.Option(help="Passes over the frames; 100 by default.")
+    teacher: Annotated[
+        Path | None,
+        typer.Option(metavar="CHECKPOINT", help="A larger network's run, to learn from as well."),
     ] = None,
+    canvas: Canvas = None,
+    epochs: Annotated[int | None, typer.Option(help="Passes over the frames.")] = None,
     minutes: Annotated[float | None, typer.Option(help="Fit the schedule into this time.")] = None,
-    batch_size: Annotated[int | None, typer.Option(help="16 by default.")] = None,
+    batch_size: Annotated[int | None, typer.Option(help="Frames in a step.")] = None,
     learning_rate: Annotated[float | None, typer.Option(help="The schedule's peak.")] = None,
     seed: Annotated[int | None, typer.Option(help="0 by default.")] = None,
-    licence: Annotated[str, typer.Option(help="Of the weights, for the manifest.")] = "unspecified",
-    credit: Annotated[
-        list[str] | None, typer.Option(help="Whose frames these are; repeatable.")
-    ] = None,
+    licence: Licence = "unspecified",
+    credit: Credits = None,
 ) -> None:
     """Train a detector on labelled frames and pack it. After a kill, the same command resumes."""
     require("train", "Training")
@@ -57,7 +61,7 @@ def train(
     from sewerlens.training.defaults import make_recipe
 
     settings: dict[str, Any] = {
-        "canvas": _parse_canvas(canvas) if canvas else None,
+        "canvas": parse_canvas(canvas) if canvas else None,
         "epochs": epochs,
         "minutes": minutes,
         "batch_size": batch_size,
@@ -67,8 +71,8 @@ def train(
     }
     start = Bundle.open(parent) if parent else None
     given = {name: value for name, value in settings.items() if value is not None}
-    recipe = make_recipe(network, backbone, start, **given)
-    train_with_progress(read_dataset(location), recipe, out, start)
+    recipe = make_recipe(network, backbone, start, paper, **given)
+    train_with_progress(read_dataset(location), recipe, out, start, teacher)
 
 
 def pack(
@@ -83,16 +87,16 @@ def pack(
     require("train", "Packing")
     from sewerlens.training.train import bundle_for, pack_checkpoint
 
-    _describe(
+    describe(
         pack_checkpoint(checkpoint, read_dataset(location), out or bundle_for(checkpoint), say)
     )
 
 
-def read_dataset(location: Path) -> "Dataset":
+def read_dataset(location: Path, splits: Collection[str] | None = ("train", "val")) -> "Dataset":
     """Read a dataset, and tell what was left out or corrected."""
-    from sewerlens.datasets.yolo import read_yolo
+    from sewerlens.datasets import read
 
-    dataset = read_yolo(location)
+    dataset = read.read_dataset(location, splits)
     for note in dataset.notes:
         say(note)
     return dataset
@@ -113,28 +117,39 @@ def training_progress() -> Iterator[Callable[["StepReport"], None]]:
 
 
 def train_with_progress(
-    dataset: "Dataset", recipe: "Recipe", out: Path, parent: "Bundle | None" = None
+    dataset: "Dataset",
+    recipe: "Recipe",
+    out: Path,
+    parent: "Bundle | None" = None,
+    teacher: Path | None = None,
 ) -> "Bundle":
     """Train and pack, with a progress bar and a closing table."""
     from sewerlens.training import train as job
+    from sewerlens.training.distillation import Teacher
 
+    opened = Teacher.open(teacher) if teacher else None
     with training_progress() as on_step:
-        bundle = job.train(dataset, recipe, out, parent, on_step, say)
-    _describe(bundle)
+        bundle = job.train(dataset, recipe, out, parent, on_step, say, opened)
+    describe(bundle)
     return bundle
 
 
-def _parse_canvas(text: str) -> tuple[int, int]:
+def parse_canvas(text: str) -> tuple[int, int]:
+    """`640x512`, or `640` for a square."""
     if not (sides := re.fullmatch(r"(\d+)(?:[xX](\d+))?", text)):
         raise UsageError(f"the canvas must be given as WIDTHxHEIGHT, not '{text}'")
     return int(sides[1]), int(sides[2] or sides[1])
 
 
-def _describe(bundle: "Bundle") -> None:
+def describe(bundle: "Bundle") -> None:
+    """Print what packing measured."""
     manifest = bundle.manifest
+    if not manifest.accuracy:
+        print(f"Packed {bundle.folder} as model {manifest.model_id}, in FP32 and not measured")
+        return
     figures = ", ".join(
         f"{name.upper()} {one.map50:.3f}" for name, one in manifest.accuracy.items()
     )
     print(f"Packed {bundle.folder} as model {manifest.model_id}; val mAP50: {figures}")
-    print(f"It is served in {manifest.precision.upper()}:")
+    print(f"It is served in {manifest.precision.upper()}, from a score of {manifest.min_score:g}:")
     print_accuracy(manifest.accuracy[manifest.precision])

@@ -26,7 +26,7 @@ def load_graph(bundle_folder: Path) -> tuple[onnx.ModelProto, Constants]:
         for tensor in model.graph.initializer
     }
     model.graph.ClearField("initializer")
-    _fold(model.graph, constants)
+    fold_constants(model.graph, constants)
     return model, constants
 
 
@@ -45,7 +45,8 @@ def replace_nodes(graph: onnx.GraphProto, nodes: list[onnx.NodeProto]) -> None:
     graph.node.extend(nodes)
 
 
-def _fold(graph: onnx.GraphProto, constants: Constants) -> None:
+def fold_constants(graph: onnx.GraphProto, constants: Constants) -> None:
+    """Widen FP16 weights, and fold each batch normalisation into its convolution."""
     readers = [name for node in graph.node for name in node.input]
     convolutions: dict[str, onnx.NodeProto] = {}
     kept = []

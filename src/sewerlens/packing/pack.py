@@ -1,8 +1,9 @@
 """Packs a trained network as a bundle, after checking and measuring what would be served."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,7 +12,6 @@ from sewerlens.core.canvas import Canvas
 from sewerlens.core.catalogue import look_up
 from sewerlens.core.contract import GRAPH_INPUT, GRAPH_OUTPUTS
 from sewerlens.core.cores import usable_cores
-from sewerlens.core.decoding import Decoded, Pixels
 from sewerlens.core.errors import BundleError, UsageError
 from sewerlens.core.files import staged
 from sewerlens.core.manifest import (
@@ -22,33 +22,45 @@ from sewerlens.core.manifest import (
     Precision,
     Provenance,
 )
-from sewerlens.datasets.dataset import Dataset, Frame
-from sewerlens.datasets.loading import load_frame
+from sewerlens.datasets.dataset import Dataset
+from sewerlens.export.agreement import disagreement
 from sewerlens.export.precisions import derive
-from sewerlens.metrics.direct import score_network
+from sewerlens.metrics.direct import score_and_choose_threshold
 from sewerlens.networks.candidates import Candidates
 from sewerlens.networks.detector import Detector
-from sewerlens.packing.agreement import disagreement
 from sewerlens.packing.calibration import calibrate
+from sewerlens.packing.samples import rendered_canvas, spread_over
 from sewerlens.packing.weights import write_graph, write_weights
-from sewerlens.rendering.pipe import Defect, Pipe
 from sewerlens.serving.runtime import CpuNetwork
 
 _CALIBRATION_FRAMES = 300
 _COMPARED_FRAMES = 16
 _MOST_INT8_LOSS = 0.01
+_UNMEASURED_MIN_SCORE = 0.3
 
 
 @dataclass(frozen=True)
 class Trained:
-    """A network, with what a manifest must say of it that packing cannot measure."""
+    """A network, with what a manifest must say of it that packing cannot measure.
+
+    Attributes:
+        min_score: The default threshold, or None for packing to choose it.
+        exact: Keep filters in FP32, so that the bundle gives what the network gave before.
+    """
 
     network: Detector
     architecture: Architecture
+    classes: tuple[str, ...]
     canvas: Canvas
-    min_score: float
+    min_score: float | None
     iou_threshold: float
     provenance: Provenance
+    exact: bool = False
+
+
+class _Measured(NamedTuple):
+    accuracy: Accuracy
+    min_score: float
 
 
 def check_free(out: Path) -> None:
@@ -58,9 +70,14 @@ def check_free(out: Path) -> None:
 
 
 def pack(
-    trained: Trained, dataset: Dataset, out: Path, say: Callable[[str], None] = lambda message: None
+    trained: Trained,
+    dataset: Dataset | None,
+    out: Path,
+    say: Callable[[str], None] = lambda message: None,
 ) -> bundle.Bundle:
     """Write the bundle whole or not at all. INT8 is calibrated on `train` and measured on `val`.
+
+    Without a dataset the bundle has no INT8 and no accuracy.
 
     Raises:
         BundleError: The FP32 graph disagrees with PyTorch.
@@ -70,19 +87,22 @@ def pack(
     with staged(out) as folder:
         folder.mkdir()
         say("Writing the ONNX graph")
-        write_weights(network, folder)
+        write_weights(network, folder, exact=trained.exact)
         write_graph(network, (canvas.width, canvas.height), folder)
-        accuracy = _measure_graphs(trained, dataset, folder, say)
+        measured = _measure_graphs(trained, dataset, folder, say)
+        accuracy = {precision: one.accuracy for precision, one in measured.items()}
+        precision = default_precision(accuracy)
+        chosen = measured[precision].min_score if measured else _UNMEASURED_MIN_SCORE
         manifest = Manifest(
             family=network.family,
             architecture=trained.architecture,
-            classes=tuple(map(_with_code, dataset.classes)),
+            classes=tuple(map(_with_code, trained.classes)),
             canvas=(canvas.width, canvas.height),
             resize=canvas.resize,
             candidates=_write_reference(network, canvas, folder),
-            min_score=trained.min_score,
+            min_score=chosen if trained.min_score is None else trained.min_score,
             iou_threshold=trained.iou_threshold,
-            precision=default_precision(accuracy),
+            precision=precision,
             accuracy=accuracy,
             provenance=trained.provenance,
         )
@@ -98,38 +118,37 @@ def default_precision(accuracy: dict[Precision, Accuracy]) -> Precision:
 
 
 def _measure_graphs(
-    trained: Trained, dataset: Dataset, folder: Path, say: Callable[[str], None]
-) -> dict[Precision, Accuracy]:
-    val, canvas = dataset.split("val"), trained.canvas
-    compared = np.stack(_spread(val, _COMPARED_FRAMES, canvas))
+    trained: Trained, dataset: Dataset | None, folder: Path, say: Callable[[str], None]
+) -> dict[Precision, _Measured]:
+    canvas = trained.canvas
+    val = dataset.split("val") if dataset else []
+    compared = spread_over(val, _COMPARED_FRAMES, canvas) if val else rendered_canvas(canvas)
     expected = Candidates(trained.network).run(compared)
-    accuracy: dict[Precision, Accuracy] = {}
+    measured: dict[Precision, _Measured] = {}
 
     def check_and_measure(precision: Precision) -> str | None:
         graph = CpuNetwork(derive(folder, precision).SerializeToString(), usable_cores())
         fault = disagreement(expected, graph(compared), precision)
-        if not fault:
-            accuracy[precision] = score_network(
-                graph, val, dataset.classes, canvas, trained.iou_threshold
+        if val and not fault:
+            measured[precision] = _Measured(
+                *score_and_choose_threshold(
+                    graph, val, trained.classes, canvas, trained.iou_threshold
+                )
             )
         return fault
 
     if fault := check_and_measure("fp32"):
         raise BundleError(f"cannot pack: the ONNX graph disagrees with PyTorch ({fault})")
+    if not dataset:
+        return measured
     say("Calibrating INT8")
-    canvases = _spread(dataset.split("train"), _CALIBRATION_FRAMES, canvas)
-    calibration = calibrate(derive(folder, "fp32"), canvases)
+    canvases = spread_over(dataset.split("train"), _CALIBRATION_FRAMES, canvas)
+    calibration = calibrate(derive(folder, "fp32"), list(canvases))
     (folder / bundle.CALIBRATION).write_text(calibration.model_dump_json() + "\n")
     if fault := check_and_measure("int8"):
         (folder / bundle.CALIBRATION).unlink()
         say(f"The INT8 graph is left out, since it disagrees with PyTorch: {fault}")
-    return accuracy
-
-
-def _spread(frames: Sequence[Frame], count: int, canvas: Canvas) -> list[Pixels]:
-    """Canvases from all over a split, since neighbouring files are often from one survey."""
-    positions = np.linspace(0, len(frames) - 1, min(count, len(frames))).round().astype(int)
-    return [canvas.pad(load_frame(frames[position], canvas)) for position in positions]
+    return measured
 
 
 def _write_reference(network: Detector, canvas: Canvas, folder: Path) -> int:
@@ -137,9 +156,7 @@ def _write_reference(network: Detector, canvas: Canvas, folder: Path) -> int:
 
     The input is rendered, so that a bundle can be passed on without any of its owner's frames.
     """
-    size = (canvas.width, canvas.height)
-    view = Pipe([Defect("obstacle", 0.3, 6), Defect("roots", 0.35, 11)], size).view(0)
-    pixels = canvas.pad(canvas.fit(Decoded(view.pixels, size)))[None]
+    pixels = rendered_canvas(canvas)
     outputs = Candidates(network).run(pixels)
     arrays = {GRAPH_INPUT: pixels, **dict(zip(GRAPH_OUTPUTS, outputs, strict=True))}
     np.savez_compressed(folder / bundle.REFERENCE, **arrays)

@@ -21,11 +21,12 @@ _OPSET = 18
 _WRAPPER_PREFIX = "detector."
 
 
-def write_weights(network: Detector, folder: Path) -> None:
-    """Store filters in FP16, which halves a bundle, and round the network's own to match."""
+def write_weights(network: Detector, folder: Path, *, exact: bool) -> None:
+    """Unless `exact`, store filters in FP16, which halves a bundle, and round the network's too."""
+    filters = torch.float32 if exact else torch.float16
     weights = {
         name: (
-            tensor.half() if name.endswith("weight") and tensor.ndim == 4 else tensor
+            tensor.to(filters) if name.endswith("weight") and tensor.ndim == 4 else tensor
         ).contiguous()
         for name, tensor in network.state_dict().items()
     }

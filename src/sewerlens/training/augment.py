@@ -1,4 +1,4 @@
-"""Mosaic, affine, flip and colour augmentation of frames with boxes."""
+"""Augmentation that moves boxes with their pixels: mosaic, mixup, affine, flip and crops."""
 
 import math
 from collections.abc import Sequence
@@ -12,10 +12,13 @@ from sewerlens.core.canvas import PADDING, Canvas
 from sewerlens.core.decoding import Array
 from sewerlens.datasets.dataset import Frame
 from sewerlens.datasets.loading import load_frame
+from sewerlens.training.looks import restyle
 from sewerlens.training.recipe import Augmentation
 
 _MIN_VISIBLE_SHARE = 0.2
 _MIN_SIDE = 2
+_WALL_SHARE = (0.35, 0.6)
+_WALL_TRIES = 10
 
 
 class Sample(NamedTuple):
@@ -33,7 +36,7 @@ def augmented(
     settings: Augmentation,
     rng: np.random.Generator,
 ) -> Sample:
-    """One random view of `frame` that fills the canvas; a mosaic adds three frames from `pool`."""
+    """One random view of `frame` that fills the canvas. Mosaic and mixup draw on `pool`."""
     if rng.random() < settings.blank:
         # A covered lens or a lost signal shows no defect, and datasets have no such frames.
         level = rng.choice((0, 255, rng.integers(256)))
@@ -43,8 +46,9 @@ def augmented(
     def tile(source: Frame) -> Sample:
         pixels = load_frame(source, canvas).pixels
         sample = Sample(pixels, source.xyxy_in(pixels.shape[1], pixels.shape[0]), source.class_ids)
+        sample = wall_of(sample, rng) if rng.random() < settings.wall else sample
         sample = flip(sample) if rng.random() < settings.flip else sample
-        return sample._replace(pixels=recolour(sample.pixels, settings, rng))
+        return sample._replace(pixels=restyle(sample.pixels, settings, rng))
 
     if rng.random() < settings.mosaic:
         others = [pool[index] for index in rng.integers(len(pool), size=3)]
@@ -53,7 +57,13 @@ def augmented(
     else:
         sample = tile(frame)
         focus = np.array((canvas.width, canvas.height)) / 2
-    return warp(sample, _random_affine(focus, canvas, settings, rng), canvas)
+    sample = warp(sample, _random_affine(focus, canvas, settings, rng), canvas)
+    if rng.random() < settings.mixup:
+        scale = rng.uniform(*settings.mixup_scale)
+        shift = (1 - scale) * rng.random(2) * (canvas.width, canvas.height)
+        other = tile(pool[rng.integers(len(pool))])
+        sample = mixup(sample, warp(other, np.column_stack((scale * np.eye(2), shift)), canvas))
+    return sample
 
 
 def flip(sample: Sample) -> Sample:
@@ -63,23 +73,27 @@ def flip(sample: Sample) -> Sample:
     return Sample(cv2.flip(sample.pixels, 1), xyxy, sample.class_ids)
 
 
-def recolour(pixels: Array, settings: Augmentation, rng: np.random.Generator) -> Array:
-    """Shift hue, and scale saturation and brightness."""
-    hue, saturation, brightness = rng.uniform(-1, 1, 3)
-    levels = np.arange(256)
-    colour = 0 if rng.random() < settings.grey else 1 + saturation * settings.saturation
-    table = np.stack(
-        (
-            (levels + round(hue * settings.hue * 180)) % 180,
-            levels * colour,
-            levels * (1 + brightness * settings.brightness),
-        ),
-        axis=1,
+def wall_of(sample: Sample, rng: np.random.Generator) -> Sample:
+    """A view of unboxed pipe wall, enlarged to the sample's size; or the sample, if it has none."""
+    size = np.array(sample.pixels.shape[1::-1])
+    for _ in range(_WALL_TRIES):
+        sides = np.ceil(size * rng.uniform(*_WALL_SHARE)).astype(int)
+        corner = rng.integers(size - sides + 1)
+        touched = (sample.xyxy[:, :2] < corner + sides) & (sample.xyxy[:, 2:] > corner)
+        if not touched.all(axis=1).any():
+            (left, top), (right, bottom) = corner, corner + sides
+            pixels = cv2.resize(sample.pixels[top:bottom, left:right], size.tolist())
+            return Sample(pixels, sample.xyxy[:0], sample.class_ids[:0])
+    return sample
+
+
+def mixup(first: Sample, second: Sample) -> Sample:
+    """Half of each picture, with the boxes of both, as YOLOX does."""
+    return Sample(
+        cv2.addWeighted(first.pixels, 0.5, second.pixels, 0.5, 0),
+        np.concatenate((first.xyxy, second.xyxy)),
+        np.concatenate((first.class_ids, second.class_ids)),
     )
-    hsv = cv2.LUT(
-        cv2.cvtColor(pixels, cv2.COLOR_BGR2HSV), table.clip(0, 255).astype(np.uint8)[None]
-    )
-    return cv2.cvtColor(hsv, cv2.COLOR_HSV2BGR)
 
 
 def mosaic(tiles: Sequence[Sample], canvas: Canvas, rng: np.random.Generator) -> Sample:
@@ -121,6 +135,7 @@ def _random_affine(
     shear_x, shear_y = np.tan(np.radians(rng.uniform(-settings.shear, settings.shear, 2)))
     rotation = np.array(((math.cos(angle), -math.sin(angle)), (math.sin(angle), math.cos(angle))))
     linear = rng.uniform(*settings.scale) * np.array(((1, shear_x), (shear_y, 1))) @ rotation
+    linear = np.diag(np.exp(rng.uniform(-1, 1) * settings.aspect * np.array((0.5, -0.5)))) @ linear
     shift = rng.uniform(-settings.translate, settings.translate, 2)
     landing = (0.5 + shift) * (canvas.width, canvas.height)
     return np.column_stack((linear, landing - linear @ focus))

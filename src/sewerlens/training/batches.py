@@ -9,20 +9,19 @@ from torch.utils.data import Dataset
 
 from sewerlens.core.canvas import Canvas
 from sewerlens.datasets.dataset import Frame
-from sewerlens.networks.detector import Target
+from sewerlens.networks.detector import Targets
 from sewerlens.training.augment import augmented
 from sewerlens.training.recipe import Recipe
 
-Batch = tuple[Tensor, list[Target], bool]
+Batch = tuple[Tensor, Targets, bool]
 
 
 class Batches(Dataset[Batch]):
     """Indexed by (step, finishing); gives UINT8 canvases [B, H, W, 3], targets and `finishing`."""
 
-    def __init__(self, frames: Sequence[Frame], recipe: Recipe, canvas_multiple: int) -> None:
+    def __init__(self, frames: Sequence[Frame], recipe: Recipe) -> None:
         self._frames = frames
         self._recipe = recipe
-        self._canvas_multiple = canvas_multiple
         self.steps_per_epoch = -(-len(frames) // recipe.batch_size)
 
     def __getitem__(self, key: tuple[int, bool]) -> Batch:
@@ -38,12 +37,11 @@ class Batches(Dataset[Batch]):
         rng = np.random.default_rng((recipe.seed, 1, step))
         settings, growth = recipe.augmentation, int(rng.choice(recipe.canvas_steps))
         if finishing:
-            settings, growth = settings.model_copy(update={"mosaic": 0.0}), 0
-        width, height = (side + growth * self._canvas_multiple for side in recipe.canvas)
-        canvas = Canvas(width, height, recipe.resize)
+            single = settings.model_copy(update={"mosaic": 0.0, "mixup": 0.0})
+            settings, growth = recipe.finish_augmentation or single, 0
+        canvas = Canvas(*recipe.canvas_grown_by(growth), recipe.resize)
         samples = [augmented(self._frames[i], self._frames, canvas, settings, rng) for i in chosen]
-        targets = [
-            Target(torch.from_numpy(sample.xyxy), torch.from_numpy(sample.class_ids).long())
-            for sample in samples
-        ]
+        targets = Targets.stack(
+            [(torch.from_numpy(one.xyxy), torch.from_numpy(one.class_ids)) for one in samples]
+        )
         return torch.from_numpy(np.stack([sample.pixels for sample in samples])), targets, finishing

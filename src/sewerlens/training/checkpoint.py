@@ -10,9 +10,22 @@ from sewerlens.core.errors import BundleError
 from sewerlens.core.files import staged
 from sewerlens.core.manifest import Record
 from sewerlens.core.versioned import read_versioned
+from sewerlens.networks.detector import Detector
+from sewerlens.networks.registry import build_network
 from sewerlens.training.recipe import Recipe
 
-CHECKPOINT_FORMAT_VERSION = 1
+CHECKPOINT_FORMAT_VERSION = 2
+
+
+class CurvePoint(Record):
+    """A run at one moment: the mean loss since the point before, and any validation."""
+
+    epoch: float
+    seconds: float
+    loss: float
+    learning_rate: float
+    map50: float | None = None
+    map50_95: float | None = None
 
 
 class RunState(Record):
@@ -23,8 +36,10 @@ class RunState(Record):
     classes: tuple[str, ...]
     frames_digest: str
     parent_model_id: str | None = None
+    teacher_digest: str | None = None
     steps: int = 0
     seconds: float = 0.0
+    curves: tuple[CurvePoint, ...] = ()
 
 
 def save_checkpoint(path: Path, state: RunState, tensors: dict[str, Tensor]) -> None:
@@ -45,3 +60,11 @@ def load_checkpoint(path: Path) -> tuple[RunState, dict[str, Tensor]]:
             return state, {name: file.get_tensor(name) for name in names}
     except (SafetensorError, KeyError, TypeError) as error:
         raise BundleError(f"{path}: not a SewerLens checkpoint, or a damaged one") from error
+
+
+def load_network(path: Path) -> tuple[RunState, Detector]:
+    """A run's state, and its network with the averaged weights."""
+    state, tensors = load_checkpoint(path)
+    network = build_network(state.recipe.architecture, len(state.classes))
+    network.load_state_dict({name: tensors[f"average.{name}"] for name in network.state_dict()})
+    return state, network

@@ -7,6 +7,7 @@ from safetensors.torch import load_file
 from sewerlens.core.bundle import WEIGHTS, Bundle
 from sewerlens.core.catalogue import match_classes
 from sewerlens.networks.detector import Detector
+from sewerlens.networks.registry import build_network
 
 
 def take_weights(network: Detector, classes: Sequence[str], parent: Bundle) -> None:
@@ -14,9 +15,11 @@ def take_weights(network: Detector, classes: Sequence[str], parent: Bundle) -> N
     weights = load_file(parent.folder / WEIGHTS)
     fresh = network.state_dict()
     known = match_classes(classes, parent.manifest.labels)
-    for name in network.class_parameters():
+    original = build_network(parent.manifest.architecture, len(parent.manifest.classes))
+    parent_rows = original.class_rows()
+    for name, row_classes in network.class_rows().items():
         rows = fresh[name].clone()
-        for class_id, parent_id in known.items():
-            rows[class_id] = weights[name][parent_id]
+        for class_id, parent_id in (known | {-1: -1}).items():
+            rows[row_classes == class_id] = weights[name][parent_rows[name] == parent_id].float()
         weights[name] = rows
     network.load_state_dict(weights)

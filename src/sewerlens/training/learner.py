@@ -1,69 +1,87 @@
 """A network with its optimiser and its moving average: everything that a step changes."""
 
 import copy
+import math
 from collections import defaultdict
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from sewerlens.core.errors import TrainingError
-from sewerlens.networks.detector import Detector, Target
+from sewerlens.networks.detector import Detector, LossSettings, Targets
 from sewerlens.training.batches import Batch
+from sewerlens.training.distillation import Distiller
 from sewerlens.training.freezing import freeze_to_stride
+from sewerlens.training.optimizers import make_optimizer
 from sewerlens.training.recipe import Recipe
 
 _MAX_AVERAGE_DECAY = 0.9998
 _MAX_GRADIENT_NORM = 35.0
 
 
-def half_precision(device: torch.device) -> torch.dtype | None:
+def half_precision(device: torch.device, *, fp16: bool) -> torch.dtype | None:
     """The type for mixed precision, or None on a CPU that would only emulate it."""
     if device.type == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)
-        return torch.bfloat16 if native else torch.float16
+        return torch.bfloat16 if native and not fp16 else torch.float16
     return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else None
 
 
 class Learner:
     """Trains `network`. `average` is the moving average of its weights, and is what gets packed."""
 
-    def __init__(self, network: Detector, recipe: Recipe, device: torch.device) -> None:
+    def __init__(
+        self,
+        network: Detector,
+        recipe: Recipe,
+        device: torch.device,
+        teacher: Detector | None = None,
+    ) -> None:
         self.network = network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.average = copy.deepcopy(self.network).eval().requires_grad_(False)
+        self._recipe = recipe
         self._device = device
-        self._half = half_precision(device)
+        self._half = half_precision(device, fp16=recipe.fp16)
         self._scaler = torch.amp.GradScaler(device.type, enabled=self._half == torch.float16)
-        frozen = freeze_to_stride(self.network, recipe.freeze_stride)
+        frozen = freeze_to_stride(self.network, recipe.freeze_stride, recipe.canvas[0])
         self.network.train()
         for layer in frozen:
             layer.eval()
-        self._optimizer = _optimizer(self.network, recipe)
+        self._modules: dict[str, nn.Module] = {"network": self.network, "average": self.average}
+        self._parameters = list(self.network.parameters())
+        self._distiller = None
+        if teacher is not None:
+            self._distiller = Distiller(self.network, teacher, recipe.distillation)
+            self._modules["projector"] = self._distiller.projector
+            self._parameters += self._distiller.projector.parameters()
+        self._optimizer = make_optimizer(self._parameters, self.network.pretrained_body(), recipe)
+        self._averaged, self._current = (
+            [one for one in module.state_dict().values() if one.is_floating_point()]
+            for module in (self.average, self.network)
+        )
 
     def step(self, batch: Batch, learning_rate: float, steps_done: int) -> float:
         """Learn from one batch, and return its loss."""
-        canvases, targets, finishing = batch
-        images = canvases.to(self._device, non_blocking=True).permute(0, 3, 1, 2).float()
-        targets = [Target(*(part.to(self._device) for part in target)) for target in targets]
-        with torch.autocast(self._device.type, self._half, enabled=self._half is not None):
-            maps = self.network(images)
-        loss = self.network.loss(maps, targets, finishing=finishing)
-        if not torch.isfinite(loss):
-            raise TrainingError("the loss is no longer finite; try a lower learning rate")
-
+        loss = self._loss(batch)
         for group in self._optimizer.param_groups:
-            group["lr"] = learning_rate
+            group["lr"] = learning_rate * group["share"]
         self._optimizer.zero_grad()
         self._scaler.scale(loss).backward()
         self._scaler.unscale_(self._optimizer)
-        torch.nn.utils.clip_grad_norm_(self.network.parameters(), _MAX_GRADIENT_NORM)
+        torch.nn.utils.clip_grad_norm_(self._parameters, _MAX_GRADIENT_NORM)
         self._scaler.step(self._optimizer)
         self._scaler.update()
-        self._update_average(steps_done)
-        return loss.item()
+        # The window is about a ninth of the steps so far, so short runs are averaged too.
+        decay = min(_MAX_AVERAGE_DECAY, (1 + steps_done) / (10 + steps_done))
+        torch._foreach_lerp_(self._averaged, self._current, 1 - decay)
+        # Read last, since reading waits for the GPU.
+        if not math.isfinite(value := loss.item()):
+            raise TrainingError("the loss is no longer finite; try a lower learning rate")
+        return value
 
     def tensors(self) -> dict[str, Tensor]:
         """All state, flat, for a checkpoint."""
-        groups = {"network": self.network.state_dict(), "average": self.average.state_dict()}
+        groups = {name: module.state_dict() for name, module in self._modules.items()}
         for index, state in self._optimizer.state_dict()["state"].items():
             groups[f"optimizer{index}"] = state
         return {
@@ -78,8 +96,8 @@ class Learner:
         for key, tensor in tensors.items():
             group, _, name = key.partition(".")
             groups[group][name] = tensor
-        self.network.load_state_dict(groups.pop("network"))
-        self.average.load_state_dict(groups.pop("average"))
+        for name, module in self._modules.items():
+            module.load_state_dict(groups.pop(name))
         parameters = [one for group in self._optimizer.param_groups for one in group["params"]]
         saved = self._optimizer.state_dict()
         for group, state in groups.items():
@@ -91,24 +109,14 @@ class Learner:
             }
         self._optimizer.load_state_dict(saved)
 
-    @torch.no_grad()
-    def _update_average(self, steps_done: int) -> None:
-        # The window is about a ninth of the steps so far, so short runs are averaged too.
-        decay = min(_MAX_AVERAGE_DECAY, (1 + steps_done) / (10 + steps_done))
-        pairs = zip(
-            self.average.state_dict().values(), self.network.state_dict().values(), strict=True
-        )
-        for averaged, current in pairs:
-            if averaged.is_floating_point():
-                averaged.lerp_(current, 1 - decay)
-
-
-def _optimizer(network: Detector, recipe: Recipe) -> torch.optim.Optimizer:
-    trained = [parameter for parameter in network.parameters() if parameter.requires_grad]
-    groups = [
-        {"params": [one for one in trained if one.ndim > 1], "weight_decay": recipe.weight_decay},
-        {"params": [one for one in trained if one.ndim <= 1], "weight_decay": 0.0},
-    ]
-    if recipe.optimizer == "sgd":
-        return torch.optim.SGD(groups, recipe.learning_rate, momentum=0.9, nesterov=True)
-    return torch.optim.AdamW(groups, recipe.learning_rate, fused=True)
+    def _loss(self, batch: Batch) -> Tensor:
+        canvases, targets, finishing = batch
+        images = canvases.to(self._device, non_blocking=True).permute(0, 3, 1, 2).float()
+        targets = Targets(*(part.to(self._device, non_blocking=True) for part in targets))
+        settings = LossSettings(finishing, self._recipe.focal_alpha, self._recipe.focal_gamma)
+        with torch.autocast(self._device.type, self._half, enabled=self._half is not None):
+            maps = self.network(images)
+            consulted = self._distiller.consult(images) if self._distiller else []
+        if self._distiller:
+            return self._distiller.loss(maps, consulted, targets, settings)
+        return self.network.loss(maps, targets, settings)

@@ -1,11 +1,13 @@
 """The training loop: steps, validation and checkpoints, until the schedule ends."""
 
 import itertools
+import statistics
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+import cv2
 import torch
 from torch.utils.data import DataLoader
 
@@ -15,26 +17,25 @@ from sewerlens.core.manifest import Accuracy
 from sewerlens.datasets.dataset import Dataset
 from sewerlens.metrics.direct import score_network
 from sewerlens.networks.candidates import Candidates
-from sewerlens.networks.detector import Detector
 from sewerlens.training import schedule
 from sewerlens.training.batches import Batches
-from sewerlens.training.checkpoint import RunState, save_checkpoint
+from sewerlens.training.checkpoint import CurvePoint, RunState, save_checkpoint
 from sewerlens.training.learner import Learner
 
 _SECONDS_BETWEEN_CHECKPOINTS = 60
 _VALIDATIONS = 10
-_MAX_LOADERS = 8
+_CURVE_POINTS = 100
+_MAX_LOADERS = 12
 
 
 @dataclass(frozen=True)
 class StepReport:
-    """Where a run stands after a step. `accuracy` is set if `average` was then validated."""
+    """Where a run stands after a step. `accuracy` is set if it was then validated."""
 
     progress: float
     epochs: float
     loss: float
     accuracy: Accuracy | None
-    average: Detector
 
 
 def fit(
@@ -46,7 +47,7 @@ def fit(
 ) -> RunState:
     """Train on from `state`, keeping `checkpoint` up to date, and return the final state."""
     recipe = state.recipe
-    batches = Batches(dataset.split("train"), recipe, learner.network.canvas_multiple)
+    batches = Batches(dataset.split("train"), recipe)
     canvas = Canvas(*recipe.canvas, recipe.resize)
 
     def done_at(steps: int) -> float:
@@ -61,30 +62,50 @@ def fit(
     # On a CPU the network needs every core, and augmentation is a small share of a step.
     on_gpu = next(learner.network.parameters()).is_cuda
     loaders = min(_MAX_LOADERS, usable_cores() - 1) if on_gpu else 0
-    loader = DataLoader(batches, None, sampler=keys(), num_workers=loaders, pin_memory=on_gpu)
+    loader = DataLoader(
+        batches,
+        None,
+        sampler=keys(),
+        num_workers=loaders,
+        pin_memory=on_gpu,
+        worker_init_fn=_use_one_thread,
+    )
     saved_at = time.monotonic()
     started = saved_at - state.seconds
+    losses = []
     for batch in loader:
         before = done_at(state.steps)
+        rate = schedule.learning_rate(recipe, before)
         # Seeded by step, so that dropout in a backbone is the same after a resume.
         torch.manual_seed(recipe.seed + state.steps)
-        loss = learner.step(batch, schedule.learning_rate(recipe, before), state.steps)
+        losses.append(loss := learner.step(batch, rate, state.steps))
         now = time.monotonic()
         state = state.model_copy(update={"steps": state.steps + 1, "seconds": now - started})
-        done = done_at(state.steps)
-        validating = int(done * _VALIDATIONS) > int(before * _VALIDATIONS)
-        if validating or now - saved_at > _SECONDS_BETWEEN_CHECKPOINTS:
-            save_checkpoint(checkpoint, state, learner.tensors())
-            saved_at = now
+        done, epochs = done_at(state.steps), state.steps / batches.steps_per_epoch
         accuracy = None
-        if validating:
+        if int(done * _VALIDATIONS) > int(before * _VALIDATIONS):
             run = Candidates(learner.average).run
             accuracy = score_network(
                 run, dataset.split("val"), state.classes, canvas, recipe.iou_threshold
             )
-        on_step(
-            StepReport(done, state.steps / batches.steps_per_epoch, loss, accuracy, learner.average)
-        )
+        if accuracy or int(done * _CURVE_POINTS) > int(before * _CURVE_POINTS):
+            point = CurvePoint(
+                epoch=epochs,
+                seconds=state.seconds,
+                loss=statistics.fmean(losses),
+                learning_rate=rate,
+                **(accuracy.model_dump(include={"map50", "map50_95"}) if accuracy else {}),
+            )
+            state = state.model_copy(update={"curves": (*state.curves, point)})
+            losses.clear()
+        if accuracy or now - saved_at > _SECONDS_BETWEEN_CHECKPOINTS:
+            save_checkpoint(checkpoint, state, learner.tensors())
+            saved_at = now
+        on_step(StepReport(done, epochs, loss, accuracy))
         if done >= 1:
             break
     return state
+
+
+def _use_one_thread(_: int) -> None:
+    cv2.setNumThreads(0)

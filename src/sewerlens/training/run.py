@@ -8,10 +8,12 @@ import torch
 
 from sewerlens.core.bundle import Bundle
 from sewerlens.core.errors import DatasetError, TrainingError, UsageError
+from sewerlens.core.manifest import Provenance
 from sewerlens.datasets.dataset import Dataset
 from sewerlens.datasets.loading import check_images
 from sewerlens.networks.registry import build_network
 from sewerlens.training.checkpoint import RunState, load_checkpoint
+from sewerlens.training.distillation import Teacher
 from sewerlens.training.finetune import take_weights
 from sewerlens.training.learner import Learner
 from sewerlens.training.loop import StepReport, fit
@@ -19,6 +21,7 @@ from sewerlens.training.recipe import Recipe
 
 # How long to train and what to write in the manifest may change between a kill and the resume.
 _FREE_ON_RESUME = {"epochs", "minutes", "min_score", "provenance"}
+_PROGRESS = ("steps", "seconds", "curves")
 
 
 def run_training(
@@ -27,6 +30,7 @@ def run_training(
     checkpoint: Path,
     parent: Bundle | None = None,
     on_step: Callable[[StepReport], None] = lambda report: None,
+    teacher: Teacher | None = None,
 ) -> RunState:
     """Train until the recipe's schedule ends, on a GPU if there is one.
 
@@ -36,6 +40,7 @@ def run_training(
         checkpoint: Where the run is kept. If it exists, the run goes on from there.
         parent: A bundle of the same architecture to fine-tune.
         on_step: Called after each step.
+        teacher: A larger network, trained on the same classes, to learn from as well.
     """
     for split in ("train", "val"):
         if not any(len(frame.class_ids) for frame in dataset.split(split)):
@@ -44,13 +49,17 @@ def run_training(
     if parent:
         if parent.manifest.architecture != recipe.architecture:
             raise UsageError(f"{parent.folder} holds another network than the one asked for")
-        provenance = recipe.provenance.inherit(parent.manifest.provenance)
-        recipe = recipe.model_copy(update={"provenance": provenance})
+        recipe = _owing(recipe, parent.manifest.provenance)
+    if teacher:
+        if teacher.state.classes != dataset.classes:
+            raise UsageError(f"the teacher's classes are {', '.join(teacher.state.classes)}")
+        recipe = _owing(recipe, teacher.state.recipe.provenance)
     state = RunState(
         recipe=recipe,
         classes=dataset.classes,
         frames_digest=_digest(dataset),
         parent_model_id=parent.manifest.model_id if parent else None,
+        teacher_digest=teacher.digest if teacher else None,
     )
 
     resuming = checkpoint.exists()
@@ -58,19 +67,22 @@ def run_training(
     network = build_network(
         recipe.architecture, len(dataset.classes), pretrained=not (parent or resuming)
     )
-    multiple = network.canvas_multiple
-    smallest = min(recipe.canvas) + min(0, *recipe.canvas_steps) * multiple
-    if any(side % multiple for side in recipe.canvas) or smallest < multiple:
-        raise UsageError(f"the canvas's sides must be positive multiples of {multiple}")
+    for steps in (0, *recipe.canvas_steps):
+        network.check_canvas(*recipe.canvas_grown_by(steps))
     if parent:
         take_weights(network, dataset.classes, parent)
-    learner = Learner(network, recipe, torch.device("cuda" if torch.cuda.is_available() else "cpu"))
+    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    learner = Learner(network, recipe, device, teacher.network if teacher else None)
     if resuming:
         saved, tensors = load_checkpoint(checkpoint)
         _check_same_run(saved, state, checkpoint)
         learner.restore(tensors)
-        state = state.model_copy(update={"steps": saved.steps, "seconds": saved.seconds})
+        state = state.model_copy(update={name: getattr(saved, name) for name in _PROGRESS})
     return fit(learner, state, dataset, checkpoint, on_step)
+
+
+def _owing(recipe: Recipe, source: Provenance) -> Recipe:
+    return recipe.model_copy(update={"provenance": recipe.provenance.inherit(source)})
 
 
 def _digest(dataset: Dataset) -> str:
@@ -88,6 +100,7 @@ def _check_same_run(saved: RunState, wanted: RunState, checkpoint: Path) -> None
             "classes": state.classes,
             "training frames": state.frames_digest,
             "starting bundle": state.parent_model_id,
+            "teacher": state.teacher_digest,
         }
 
     before, now = settings(saved), settings(wanted)

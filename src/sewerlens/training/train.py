@@ -7,9 +7,10 @@ from sewerlens.core.bundle import Bundle
 from sewerlens.core.canvas import Canvas
 from sewerlens.core.errors import DatasetError
 from sewerlens.datasets.dataset import Dataset
-from sewerlens.networks.registry import build_network
 from sewerlens.packing.pack import Trained, check_free, pack
-from sewerlens.training.checkpoint import load_checkpoint
+from sewerlens.training.checkpoint import load_network
+from sewerlens.training.curves import write_curves
+from sewerlens.training.distillation import Teacher
 from sewerlens.training.loop import StepReport
 from sewerlens.training.recipe import Recipe
 from sewerlens.training.run import run_training
@@ -35,13 +36,15 @@ def train(
     parent: Bundle | None = None,
     on_step: Callable[[StepReport], None] = lambda report: None,
     say: Callable[[str], None] = lambda message: None,
+    teacher: Teacher | None = None,
 ) -> Bundle:
     """Train, from `parent` if given, and pack the result. After a kill, the same call resumes."""
     check_free(out)
     checkpoint = checkpoint_for(out)
     if checkpoint.exists():
         say(f"Resuming from {checkpoint}")
-    run_training(dataset, recipe, checkpoint, parent, on_step)
+    state = run_training(dataset, recipe, checkpoint, parent, on_step, teacher)
+    write_curves(state.curves, Path(f"{out.absolute()}.curves"))
     return pack_checkpoint(checkpoint, dataset, out, say)
 
 
@@ -49,18 +52,17 @@ def pack_checkpoint(
     checkpoint: Path, dataset: Dataset, out: Path, say: Callable[[str], None] = lambda message: None
 ) -> Bundle:
     """Pack the averaged weights of a run, finished or not."""
-    state, tensors = load_checkpoint(checkpoint)
+    state, network = load_network(checkpoint)
     if state.classes != dataset.classes:
         raise DatasetError(
             f"{dataset.source}: the checkpoint's classes are {', '.join(state.classes)}"
         )
     recipe = state.recipe
-    network = build_network(recipe.architecture, len(state.classes))
-    network.load_state_dict({name: tensors[f"average.{name}"] for name in network.state_dict()})
     canvas = Canvas(*recipe.canvas, recipe.resize)
     trained = Trained(
         network,
         recipe.architecture,
+        state.classes,
         canvas,
         recipe.min_score,
         recipe.iou_threshold,

@@ -4,7 +4,9 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from sewerlens.networks.yolox.blocks import Layers
@@ -53,6 +55,15 @@ class DecoupledHead(nn.Module):
         return maps
 
 
+def cell_grid(shapes: Sequence[Sequence[int]]) -> NDArray[np.float32]:
+    """[N, 3] each cell's column, row and stride, for levels of those heights and widths."""
+    levels = [
+        np.column_stack((*np.indices(shape)[::-1].reshape(2, -1), np.full(np.prod(shape), stride)))
+        for shape, stride in zip(shapes, STRIDES, strict=True)
+    ]
+    return np.concatenate(levels).astype(np.float32)
+
+
 @dataclass(frozen=True)
 class Cells:
     """The head's maps as one row for each of N cells.
@@ -75,14 +86,8 @@ class Cells:
     def from_maps(cls, maps: Sequence[Tensor]) -> "Cells":
         """Flatten the levels, in FP32 whatever they were computed in."""
         rows = torch.cat([level.flatten(2) for level in maps], dim=2).transpose(1, 2).float()
-        grid = rows.new_tensor(
-            [
-                (column, row, stride)
-                for level, stride in zip(maps, STRIDES, strict=True)
-                for row in range(level.shape[2])
-                for column in range(level.shape[3])
-            ]
-        )
+        grid = torch.from_numpy(cell_grid([level.shape[2:] for level in maps]))
+        grid = grid.to(rows.device, non_blocking=True)
         return cls(rows[..., :4], rows[..., 4:5], rows[..., 5:], grid[:, :2], grid[:, 2:])
 
     def xyxy(self) -> Tensor:

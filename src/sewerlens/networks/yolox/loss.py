@@ -1,59 +1,50 @@
-"""YOLOX's training loss."""
-
-from collections.abc import Sequence
+"""YOLOX's training loss, against labels or against another network's output."""
 
 import torch
 from torch import Tensor
 from torch.nn import functional
-from torchvision.ops import box_area
 
-from sewerlens.networks.detector import Target
+from sewerlens.networks.detector import Targets
+from sewerlens.networks.overlap import iou
 from sewerlens.networks.yolox.head import Cells
 from sewerlens.networks.yolox.simota import assign
 
 _IOU_WEIGHT = 5.0
 
 
-def yolox_loss(cells: Cells, targets: Sequence[Target], *, with_l1: bool) -> Tensor:
-    """IoU, objectness and class terms, and optionally L1 on the offsets, per positive cell."""
-    xyxy, scores = cells.xyxy(), cells.scores().detach()
-    if not torch.isfinite(scores).all():
-        return scores.sum()
-    matches = [
-        assign(xyxy[image], scores[image], cells.corners, cells.strides, target)
-        for image, target in enumerate(targets)
-    ]
-    pairs = list(zip(targets, matches, strict=True))
-    images = torch.cat([torch.full_like(match.cells, image) for image, match in enumerate(matches)])
-    positives = torch.cat([match.cells for match in matches])
-    ious = torch.cat([match.ious for match in matches])
-    true_xyxy = torch.cat([target.xyxy[match.truths] for target, match in pairs])
-    true_classes = torch.cat([target.class_ids[match.truths] for target, match in pairs])
+def yolox_loss(
+    cells: Cells, targets: Targets, *, with_l1: bool, chooser: Cells | None = None
+) -> Tensor:
+    """IoU, objectness and class terms, and optionally L1 on the offsets, per positive cell.
 
-    is_object = torch.zeros_like(cells.objectness)
-    is_object[images, positives] = 1
-    class_targets = functional.one_hot(true_classes, scores.shape[2]) * ious[:, None]
-    total = (
-        _IOU_WEIGHT * (1 - _paired_iou(xyxy[images, positives], true_xyxy) ** 2).sum()
-        + _cross_entropy(cells.objectness, is_object)
-        + _cross_entropy(cells.classes[images, positives], class_targets)
-    )
+    The positive cells are chosen by the predictions of `chooser`, or else by the network's own.
+    """
+    positive, truths = assign(chooser or cells, targets)
+    truth = targets.take(truths)
+    ious = iou(cells.xyxy(), truth.xyxy)
+    class_ids = torch.arange(cells.classes.shape[2], device=ious.device)
+    classes = (truth.class_ids[..., None] == class_ids) * ious.detach()[..., None]
+    per_positive = _IOU_WEIGHT * (1 - ious**2) + _cross_entropy(cells.classes, classes)
     if with_l1:
-        true_offsets = _encode(true_xyxy, cells.corners[positives], cells.strides[positives])
-        total = total + (cells.offsets[images, positives] - true_offsets).abs().sum()
-    return total / max(len(positives), 1)
+        per_positive = per_positive + (cells.offsets - _encode(truth.xyxy, cells)).abs().sum(dim=2)
+    objectness = _cross_entropy(cells.objectness, positive[..., None].float())
+    return (objectness + per_positive * positive).sum() / positive.sum().clamp(min=1)
+
+
+def imitation_loss(cells: Cells, teacher: Cells) -> Tensor:
+    """The same terms with a teacher's output as the truth; a cell counts by its objectness."""
+    weight = teacher.objectness.sigmoid()
+    per_positive = _IOU_WEIGHT * (1 - iou(cells.xyxy(), teacher.xyxy()) ** 2)
+    per_positive = per_positive + _cross_entropy(cells.classes, teacher.classes.sigmoid())
+    objectness = _cross_entropy(cells.objectness, weight)
+    return (objectness + per_positive * weight[..., 0]).sum() / weight.sum().clamp(min=1)
 
 
 def _cross_entropy(logits: Tensor, targets: Tensor) -> Tensor:
-    return functional.binary_cross_entropy_with_logits(logits, targets, reduction="sum")
+    return functional.binary_cross_entropy_with_logits(logits, targets, reduction="none").sum(dim=2)
 
 
-def _paired_iou(first: Tensor, second: Tensor) -> Tensor:
-    sides = torch.minimum(first[:, 2:], second[:, 2:]) - torch.maximum(first[:, :2], second[:, :2])
-    overlap = sides.clamp(min=0).prod(dim=1)
-    return overlap / (box_area(first) + box_area(second) - overlap + 1e-16)
-
-
-def _encode(xyxy: Tensor, corners: Tensor, strides: Tensor) -> Tensor:
-    centres, sizes = (xyxy[:, :2] + xyxy[:, 2:]) / 2, xyxy[:, 2:] - xyxy[:, :2]
-    return torch.cat((centres / strides - corners, (sizes / strides + 1e-8).log()), dim=1)
+def _encode(xyxy: Tensor, cells: Cells) -> Tensor:
+    centres, sizes = (xyxy[..., :2] + xyxy[..., 2:]) / 2, xyxy[..., 2:] - xyxy[..., :2]
+    offsets = centres / cells.strides - cells.corners
+    return torch.cat((offsets, (sizes / cells.strides + 1e-8).log()), dim=2)

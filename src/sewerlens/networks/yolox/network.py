@@ -3,9 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import torch
 from torch import Tensor, nn
 
-from sewerlens.networks.detector import Detector, Target
+from sewerlens.core.errors import UsageError
+from sewerlens.networks.detector import Detector, LossSettings, Targets
+from sewerlens.networks.normalisation import Normalising
 from sewerlens.networks.yolox.blocks import Layers
 from sewerlens.networks.yolox.darknet import CspDarknet
 from sewerlens.networks.yolox.head import STRIDES, Cells, DecoupledHead
@@ -35,10 +38,12 @@ VARIANTS = {
 
 
 class Yolox(Detector):
-    """YOLOX as published, or its neck and head on a timm backbone."""
+    """YOLOX as published, or its neck and head on a timm backbone.
+
+    Checkpoints from before August 2021 were trained on `normalised` pixels.
+    """
 
     family = "yolox"
-    canvas_multiple = STRIDES[-1]
 
     def __init__(
         self,
@@ -47,8 +52,10 @@ class Yolox(Detector):
         backbone: str | None = None,
         *,
         pretrained: bool = False,
+        normalised: bool = False,
     ) -> None:
         super().__init__()
+        self.input = Normalising() if normalised else None
         repeats = max(round(3 * variant.depth), 1)
         body: CspDarknet | TimmBackbone
         if backbone is None:
@@ -63,14 +70,23 @@ class Yolox(Detector):
         self.head = DecoupledHead(body.channels, int(256 * variant.width), class_count, layers)
 
     def forward(self, images: Tensor) -> list[Tensor]:
-        return self.head(self.backbone(images))
+        return self.head(self.backbone(self.input.normalise(images) if self.input else images))
+
+    def check_canvas(self, width: int, height: int) -> None:
+        if any(side <= 0 or side % STRIDES[-1] for side in (width, height)):
+            raise UsageError(f"the canvas's sides must be positive multiples of {STRIDES[-1]}")
 
     def decode(self, maps: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
         cells = Cells.from_maps(maps)
         return cells.xyxy(), cells.scores()
 
-    def loss(self, maps: Sequence[Tensor], targets: Sequence[Target], *, finishing: bool) -> Tensor:
-        return yolox_loss(Cells.from_maps(maps), targets, with_l1=finishing)
+    def loss(self, maps: Sequence[Tensor], targets: Targets, settings: LossSettings) -> Tensor:
+        return yolox_loss(Cells.from_maps(maps), targets, with_l1=settings.finishing)
 
-    def class_parameters(self) -> list[str]:
-        return [name for name, _ in self.head.cls_preds.named_parameters("head.cls_preds")]
+    def class_rows(self) -> dict[str, Tensor]:
+        parameters = self.head.cls_preds.named_parameters("head.cls_preds")
+        return {name: torch.arange(len(parameter)) for name, parameter in parameters}
+
+    def pretrained_body(self) -> nn.Module | None:
+        body = self.backbone.backbone
+        return body.body if isinstance(body, TimmBackbone) else None

@@ -4,60 +4,56 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor
-from torch.nn import functional
-from torchvision.ops import box_iou
 
-from sewerlens.networks.detector import Target
+from sewerlens.networks.detector import Targets
+from sewerlens.networks.overlap import iou
+from sewerlens.networks.yolox.head import Cells
 
 _CENTRE_RADIUS = 1.5
 _IOU_COST_WEIGHT = 3.0
 _OFF_CENTRE_COST = 1e6
 _MOST_CELLS = 10
+_LOWEST_LOG = -100.0
 
 
 class Assignment(NamedTuple):
-    """The positive `cells`, the index of the true box that each answers for, and their IoU."""
+    """For each of [B, N] cells, whether it is `positive`, and then the position of its true box."""
 
-    cells: Tensor
+    positive: Tensor
     truths: Tensor
-    ious: Tensor
 
 
 @torch.no_grad()
-def assign(
-    xyxy: Tensor, scores: Tensor, corners: Tensor, strides: Tensor, target: Target
-) -> Assignment:
-    """Give each true box its k cheapest nearby cells, where k is the sum of its best IoUs.
+def assign(cells: Cells, targets: Targets) -> Assignment:
+    """Give each true box its k cheapest nearby cells, where k is the sum of its best IoUs."""
+    # Tensors here are [B, true boxes, cells].
+    truth, real = targets.xyxy[:, :, None], (targets.class_ids >= 0)[:, :, None]
+    apart = (truth[..., :2] + truth[..., 2:]) / 2 - (cells.corners + 0.5) * cells.strides
+    near = (apart.abs() < _CENTRE_RADIUS * cells.strides).all(dim=3) & real
+    eligible = near.any(dim=1, keepdim=True) & real
 
-    Args:
-        xyxy: [N, 4] one image's predicted boxes.
-        scores: [N, classes] objectness times class probability.
-        corners: [N, 2] each cell's column and row.
-        strides: [N, 1] canvas pixels a cell.
-        target: The image's truth.
-    """
-    centres = (target.xyxy[:, None, :2] + target.xyxy[:, None, 2:]) / 2
-    near = ((centres - (corners + 0.5) * strides).abs() < _CENTRE_RADIUS * strides).all(dim=2)
-    cells = near.any(dim=0).nonzero().squeeze(1)
-    if len(cells) == 0:
-        return Assignment(cells, cells, xyxy.new_zeros(0))
-
-    ious = box_iou(target.xyxy, xyxy[cells])
-    wanted = functional.one_hot(target.class_ids, scores.shape[1]).float()
-    predicted, wanted = torch.broadcast_tensors(scores[cells].sqrt()[None], wanted[:, None])
+    ious = iou(truth, cells.xyxy()[:, None]) * eligible
     cost = (
-        functional.binary_cross_entropy(predicted, wanted, reduction="none").sum(dim=2)
+        _class_cost(cells.scores(), targets.class_ids)
         - _IOU_COST_WEIGHT * (ious + 1e-8).log()
-        + _OFF_CENTRE_COST * ~near[:, cells]
-    )
+        + _OFF_CENTRE_COST * ~near
+    ).masked_fill(~eligible, torch.inf)
 
-    most = min(_MOST_CELLS, len(cells))
-    quota = ious.topk(most, dim=1).values.sum(dim=1, keepdim=True).int().clamp(min=1)
+    most = min(_MOST_CELLS, cost.shape[2])
+    quota = ious.topk(most, dim=2).values.sum(dim=2, keepdim=True).int().clamp(min=1)
     within_quota = torch.arange(most, device=quota.device) < quota
-    cheapest = cost.topk(most, dim=1, largest=False).indices
-    claims = torch.zeros_like(cost, dtype=torch.bool).scatter_(1, cheapest, within_quota)
+    cheapest = cost.topk(most, dim=2, largest=False).indices
+    claims = torch.zeros_like(eligible).scatter_(2, cheapest, within_quota) & eligible
 
-    claimed = claims.any(dim=0).nonzero().squeeze(1)
-    contested = claims.sum(dim=0) > 1
-    truths = torch.where(contested, cost.argmin(dim=0), claims.int().argmax(dim=0))[claimed]
-    return Assignment(cells[claimed], truths, ious[truths, claimed])
+    claimants = claims.sum(dim=1)
+    truths = torch.where(claimants > 1, cost.argmin(dim=1), claims.int().argmax(dim=1))
+    return Assignment(claimants > 0, truths)
+
+
+def _class_cost(scores: Tensor, class_ids: Tensor) -> Tensor:
+    """The cross-entropy of every cell's scores [B, N, classes] against every box's one class."""
+    probability = scores.sqrt().transpose(1, 2)
+    if_absent = -(1 - probability).log().clamp(min=_LOWEST_LOG)
+    if_present = -probability.log().clamp(min=_LOWEST_LOG)
+    swap = (if_present - if_absent).take_along_dim(class_ids.clamp(min=0)[..., None], dim=1)
+    return if_absent.sum(dim=1, keepdim=True) + swap

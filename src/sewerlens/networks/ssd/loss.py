@@ -1,0 +1,31 @@
+"""SSD's losses, summed over a batch. `class_ids` [B, N] is -1 for a prior on the background."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+from torchvision.ops import sigmoid_focal_loss
+
+_NEGATIVES_PER_POSITIVE = 3
+
+
+def focal_loss(logits: Tensor, class_ids: Tensor, alpha: float, gamma: float) -> Tensor:
+    """EFE-SSD's equation 8, over every prior. `logits` [B, N, classes] are each yes or no."""
+    wanted = class_ids[..., None] == torch.arange(logits.shape[2], device=logits.device)
+    return sigmoid_focal_loss(logits, wanted.float(), alpha, gamma, reduction="sum")
+
+
+def mined_cross_entropy(logits: Tensor, class_ids: Tensor) -> Tensor:
+    """Over each image's positives and its hardest negatives. `logits` start with the background."""
+    losses = functional.cross_entropy(logits.transpose(1, 2), class_ids + 1, reduction="none")
+    positive = class_ids >= 0
+    hardest_first = losses.masked_fill(positive, 0).sort(dim=1, descending=True).values
+    # The original takes no negative from an image without defects, and so never sees sound pipe.
+    quota = _NEGATIVES_PER_POSITIVE * positive.sum(dim=1, keepdim=True).clamp(min=1)
+    mined = torch.arange(losses.shape[1], device=logits.device) < quota
+    return (losses * positive).sum() + (hardest_first * mined).sum()
+
+
+def box_loss(offsets: Tensor, true_offsets: Tensor, class_ids: Tensor) -> Tensor:
+    """Smooth L1 over the positive priors."""
+    losses = functional.smooth_l1_loss(offsets, true_offsets, reduction="none").sum(dim=2)
+    return (losses * (class_ids >= 0)).sum()
