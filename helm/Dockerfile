@@ -25,10 +25,10 @@ RUN nvinfer() { readlink -e "$(ldd "$1" | awk '$1 ~ /^libnvinfer\.so/ {print $3}
     python3 -c 'import tensorrt'
 
 RUN --mount=type=bind,target=/source \
-    $INSTALL -c /source/constraints.txt "/source[stages]" cuda-bindings locust
+    $INSTALL -c /source/constraints.txt "/source[stages,survey]" cuda-bindings locust
 
 COPY --chmod=755 helm/start_triton.py /usr/local/bin/sewerlens-triton
-COPY benchmarks/locustfile.py ./
+COPY benchmarks benchmarks
 RUN install -d -o 1000 -g 1000 /repository /cache
 
 USER 1000:1000

@@ -89,6 +89,8 @@ monitoring:
 loadTest:
   enabled: false
   workers: 2
+  # Archive sends as fast as it is answered, and Camera at a fixed rate.
+  userClass: Archive
   users: 16
   seconds: 120
   extraArgs: []

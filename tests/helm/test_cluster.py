@@ -1,0 +1,143 @@
+"""The chart against a real API server. It has no kubelet or controllers, so no pod starts."""
+
+import json
+import secrets
+import subprocess
+from contextlib import ExitStack
+
+import pytest
+import yaml
+
+from support.chart import NAMESPACE, free_port, run, tool, with_values
+from support.commands import wait_until
+from support.servers import make_certificate
+
+EVERYTHING = {
+    "models": [
+        {"name": "sewer_defects", "bundle": "starter"},
+        {"name": "blockages", "bundle": "blockages/2027", "modelId": "0123456789012345"},
+    ],
+    "bundles": {"volume": {"persistentVolumeClaim": {"claimName": "bundles"}}},
+    "planCache": {"storageClass": "shared"},
+    "tls": {"secret": "server", "mutual": True, "clientSecret": "client", "serverName": "a.test"},
+    "loadBalancer": {"enabled": True, "sourceRanges": ["192.0.2.0/24"]},
+    "monitoring": {"enabled": True, "labels": {"release": "prometheus"}},
+    "autoscaling": {"enabled": True},
+    "loadTest": {"enabled": True},
+    "podLabels": {"team": "water"},
+    "runtimeClassName": "nvidia",
+}
+# Stand-ins for the operators' definitions: they register the kinds, and check no field.
+CUSTOM_KINDS = [
+    ("monitoring.coreos.com", "v1", "ServiceMonitor"),
+    ("monitoring.coreos.com", "v1", "PrometheusRule"),
+    ("keda.sh", "v1alpha1", "ScaledObject"),
+]
+
+
+class Cluster:
+    def __init__(self, folder):
+        self.config = folder / "kubeconfig"
+
+    def call(self, program, *arguments, **options):
+        cache = ["--cache-dir", self.config.parent] if program == "kubectl" else []
+        place = ["--kubeconfig", self.config, "-n", NAMESPACE, *cache]
+        return run(program, *place, *arguments, **options)
+
+    def get(self, *what):
+        return json.loads(self.call("kubectl", "get", *what, "-o", "json").stdout)
+
+    def create(self, version, kind, name, *arguments, labels=None, check=True, **fields):
+        metadata = {"name": name, "labels": labels}
+        text = json.dumps({"apiVersion": version, "kind": kind, "metadata": metadata} | fields)
+        return self.call("kubectl", "create", "-f-", *arguments, input=text, check=check)
+
+    def admits(self, pod):
+        """Only pods are checked against the level; a Deployment would merely get a warning."""
+        return self.create("v1", "Pod", "trial", "--dry-run=server", spec=pod, check=False)
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    folder, token = tmp_path_factory.mktemp("cluster"), secrets.token_hex()
+    cluster = Cluster(folder)
+    store, peer, port = f"http://127.0.0.1:{free_port()}", free_port(), free_port()
+    make_certificate(folder, "ca")
+    make_certificate(folder, "server", "ca")
+    run("openssl", "genrsa", "-out", folder / "accounts.key")
+    (folder / "tokens").write_text(f"{token},admin,1,system:masters\n")
+    server = {"server": f"https://localhost:{port}", "certificate-authority": "ca.crt"}
+    config = {
+        "clusters": [{"name": "test", "cluster": server}],
+        "users": [{"name": "test", "user": {"token": token}}],
+        "contexts": [{"name": "test", "context": {"cluster": "test", "user": "test"}}],
+        "current-context": "test",
+    }
+    cluster.config.write_text(json.dumps(config))
+    cluster.config.chmod(0o600)
+    commands = {
+        "etcd": f"--listen-client-urls={store} --advertise-client-urls={store}"
+        f" --listen-peer-urls=http://127.0.0.1:{peer}",
+        "kube-apiserver": f"--etcd-servers={store} --bind-address=127.0.0.1 --secure-port={port}"
+        " --advertise-address=127.0.0.1 --endpoint-reconciler-type=none --token-auth-file=tokens"
+        " --authorization-mode=RBAC --tls-cert-file=server.crt --tls-private-key-file=server.key"
+        " --service-account-issuer=test --service-account-key-file=accounts.key"
+        " --service-account-signing-key-file=accounts.key --service-cluster-ip-range=10.0.0.0/24",
+    }
+    with ExitStack() as stack:
+        for name, flags in commands.items():
+            log = stack.enter_context((folder / f"{name}.log").open("w"))
+            process = subprocess.Popen([tool(name), *flags.split()], cwd=folder, stderr=log)
+            stack.enter_context(process)
+            stack.callback(process.kill)
+        wait_until(lambda: not cluster.call("kubectl", "get", "--raw=/readyz", check=False).stderr)
+        level = {f"pod-security.kubernetes.io/{mode}": "restricted" for mode in ("enforce", "warn")}
+        cluster.create("v1", "Namespace", NAMESPACE, labels=level)
+        cluster.create("v1", "ServiceAccount", "default")
+        cluster.create("node.k8s.io/v1", "RuntimeClass", "nvidia", handler="nvidia")
+        for group, version, kind in CUSTOM_KINDS:
+            names = {"kind": kind, "plural": f"{kind.lower()}s"}
+            schema = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
+            served = {"served": True, "storage": True, "schema": {"openAPIV3Schema": schema}}
+            spec = {"group": group, "names": names, "scope": "Namespaced"}
+            cluster.create(
+                "apiextensions.k8s.io/v1",
+                "CustomResourceDefinition",
+                f"{names['plural']}.{group}",
+                spec=spec | {"versions": [served | {"name": version}]},
+            )
+        cluster.call("kubectl", "wait", "--for=condition=Established", "crd", "--all")
+        yield cluster
+
+
+def test_the_namespace_refuses_an_unrestricted_pod(cluster):
+    refusal = cluster.admits({"containers": [{"name": "root", "image": "example.test/any"}]})
+    assert 'violates PodSecurity "restricted' in refusal.stderr
+
+
+@pytest.mark.parametrize("values", [{}, EVERYTHING], ids=["plain", "everything"])
+@pytest.mark.parametrize("flavour", ["cpu", "gpu"])
+def test_the_chart_passes_a_strict_lint(flavour, values):
+    run("helm", "lint", "--strict", *with_values(flavour, values))
+
+
+@pytest.mark.parametrize("flavour", ["cpu", "gpu"])
+def test_install_upgrade_and_rollback_keep_the_key_and_the_restricted_level(cluster, flavour):
+    name = f"sewerlens-{flavour}"
+
+    def helm(*arguments):
+        assert "PodSecurity" not in cluster.call("helm", *arguments).stderr
+        workloads = cluster.get("deployments,jobs", "-l", f"app.kubernetes.io/instance={name}")
+        pods = [one["spec"]["template"]["spec"] for one in workloads["items"]]
+        pods.append(yaml.safe_load(cluster.call("helm", "get", "hooks", name).stdout)["spec"])
+        for pod in pods:
+            assert cluster.admits(pod).stderr == ""
+            for container in pod["containers"] + pod.get("initContainers", []):
+                assert container["securityContext"]["readOnlyRootFilesystem"]
+        return workloads["items"][0]["spec"], cluster.get("secret", f"{name}-key")["data"]["key"]
+
+    first, key = helm("install", name, *with_values(flavour, {}))
+    second, upgraded_key = helm("upgrade", name, *with_values(flavour, EVERYTHING))
+    assert "blockages=/bundles/blockages/2027" in json.dumps(second)
+    assert helm("rollback", name) == (first, key)
+    assert upgraded_key == key
