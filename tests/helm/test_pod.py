@@ -25,7 +25,7 @@ from support.pods import Node
 from support.servers import make_certificate
 
 SMALL = {"resources": {"requests": {"cpu": 1}}}
-LOAD = {"enabled": True, "workers": 1, "users": 2, "seconds": 2}
+LOAD = {"enabled": True, "workers": 1, "users": 2}
 VOLUME = {"bundles": {"volume": {"persistentVolumeClaim": {"claimName": "bundles"}}}}
 
 
@@ -45,6 +45,11 @@ def node(efe_ssd, tmp_path_factory):
     with node.serving():
         node.key = node.secret("sewerlens-key", "key")
         yield node
+
+
+def metrics_page(node):
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    return direct.open(f"http://127.0.0.1:{node.ports['metrics']}/metrics").read().decode()
 
 
 def test_efe_ssd_and_yolox_answer_side_by_side_with_the_key(node, efe_ssd):
@@ -96,8 +101,7 @@ def test_every_metric_that_the_chart_names_is_served(node, tmp_path):
 
     with Client(node.address, key=node.key) as client:
         client.detect(jpeg())
-    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    page = direct.open(f"http://127.0.0.1:{node.ports['metrics']}/metrics").read().decode()
+    page = metrics_page(node)
     selectors = set(re.findall(r"(\w+)\{(.*?)\}", "\n".join(queries)))
     assert len(selectors) > 10
     for metric, matchers in selectors:
@@ -120,13 +124,25 @@ def test_the_load_tests_master_and_worker_run_against_the_pod(node):
 
     def play(role, *options):
         pod = node.objects[f"Job/sewerlens-load-{role}-1"]["spec"]["template"]["spec"]
-        return node.run(pod, command=[*pod["containers"][0]["command"], *options])
+        [container] = pod["containers"]
+        return node.start(pod, container, [*container["command"], *options])
 
-    with ThreadPoolExecutor() as pool:
-        worker = pool.submit(play, "worker", "--master-host=127.0.0.1", f"--master-port={port}")
-        _, report = play("master", "--master-bind-host=127.0.0.1", f"--master-bind-port={port}")
-    assert worker.result()[0] == 0
-    # The master's own status depends on this machine's speed.
+    def answered():
+        series = r'^nv_inference_request_success{model="sewer_defects",.*} (\d+)'
+        return int(re.search(series, metrics_page(node), re.MULTILINE)[1])
+
+    enough = answered() + 60
+    with (
+        play("master", "--master-bind-host=127.0.0.1", f"--master-bind-port={port}") as master,
+        play("worker", "--master-host=127.0.0.1", f"--master-port={port}") as worker,
+    ):
+        try:
+            wait_until(lambda: answered() > enough)
+        finally:
+            worker.terminate()
+            worker.communicate()
+            master.terminate()
+        report = master.communicate()[0]
     requests, failures = re.search(r"Aggregated +(\d+) +(\d+)", report).groups()
     assert (int(requests) > 0, int(failures)) == (True, 0), report
 

@@ -25,5 +25,5 @@ def _pack_once(name, folder):
     network = build_network(architecture, len(dataset.classes))
     resize = "letterbox" if network.family == "yolox" else "stretch"
     canvas = Canvas(*default_canvas(architecture), resize)
-    trained = Trained(network, architecture, canvas, 0.3, 0.45, Provenance())
+    trained = Trained(network, architecture, dataset.classes, canvas, 0.3, 0.45, Provenance())
     return pack(trained, dataset, folder / "bundle")
