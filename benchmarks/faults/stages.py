@@ -1,4 +1,4 @@
-"""Each stage killed, and each frozen, under load and in the middle of an inspection."""
+"""Each stage killed, frozen, and paused, under load and in the middle of an inspection."""
 
 import itertools
 import json
@@ -9,6 +9,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 from sewerlens import Client
@@ -17,7 +18,9 @@ from sewerlens.serving.layout import STAGES
 
 from .bench import SEWERLENS, Bench, Row, serving
 
-_FAULTS = {"killed": signal.SIGKILL, "frozen": signal.SIGSTOP}
+_FAULTS = {"killed": signal.SIGKILL, "frozen": signal.SIGSTOP, "paused": signal.SIGSTOP}
+# Long enough for Triton to give a request up, and too short for the stage to count as hung.
+_PAUSE_SECONDS = 1.4
 _GIVE_UP_SECONDS = 90
 
 
@@ -34,7 +37,7 @@ def run(bench: Bench) -> Iterator[Row]:
             """Whether every request got its usual answer."""
             frames = itertools.takewhile(lambda _: not done.is_set(), itertools.cycle(bench.frames))
             results = client.detect_many(frames, in_flight=3)
-            return all([one.detections.to_dict() == usual[one.source] for one in results])  # noqa: C419
+            return not sum(one.detections.to_dict() != usual[one.source] for one in results)
 
         usual: dict[object, object] = {one: client.detect(one).to_dict() for one in bench.frames}
         inspect(bench.folder / "undisturbed").wait()
@@ -43,15 +46,18 @@ def run(bench: Bench) -> Iterator[Row]:
             out, done = bench.folder / f"{stage}-{fault}", threading.Event()
             [pid, *_] = (pid for name, pid in bench.stage_pids().items() if f"_{stage}" in name)
             with inspect(out) as inspection:
-                # Its first filmstrip picture shows that the scan is under way.
-                _seconds_until(lambda out=out: any(out.glob(".partial-*/**/*.jpg")))  # type: ignore[misc]
+                _wait_until(partial(_is_scanning, out))
                 loaded = sender.submit(load, done)
                 try:
                     time.sleep(0.1)
                     os.kill(pid, sent)
                     was_running, start = inspection.poll() is None, time.monotonic()
-                    seen = _seconds_until(lambda: not _is_healthy())
-                    _seconds_until(_is_healthy)
+                    if fault == "paused":
+                        time.sleep(_PAUSE_SECONDS)
+                        os.kill(pid, signal.SIGCONT)
+                    _wait_until(lambda: not _is_healthy())
+                    seen = time.monotonic() - start
+                    _wait_until(_is_healthy)
                     client.detect(bench.frames[0])
                     back = time.monotonic() - start
                 finally:
@@ -70,11 +76,15 @@ def _is_healthy() -> bool:
     return not subprocess.run([*SEWERLENS, "health", "--local"], capture_output=True).returncode
 
 
-def _seconds_until(condition: Callable[[], bool]) -> float:
+def _is_scanning(report: Path) -> bool:
+    """Whether the first answers have come, and given the filmstrip a picture."""
+    return any(report.glob(".partial-*/**/*.jpg"))
+
+
+def _wait_until(condition: Callable[[], bool]) -> None:
     start = time.monotonic()
     while not condition() and time.monotonic() - start < _GIVE_UP_SECONDS:
         time.sleep(0.1)
-    return time.monotonic() - start
 
 
 def _observations(report: Path) -> object:

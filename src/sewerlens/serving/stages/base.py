@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from sewerlens.core.errors import InputError, OverloadedError
 from sewerlens.serving.gate import Board
 from sewerlens.serving.pulse import Pulse
+from sewerlens.serving.stall import StallGuard
 
 Tensors = dict[str, NDArray[Any]]
 Image = TypeVar("Image")
@@ -43,14 +44,17 @@ class Stage(ABC):
         self.board = Board(arguments["model_name"].rpartition("_")[0])
         self.load(settings, Path(arguments["model_repository"], arguments["model_version"]))
         self._pulse = Pulse(arguments["model_instance_name"])
+        self._stall_guard = StallGuard()
 
     def finalize(self) -> None:
+        self._stall_guard.close()
         self._pulse.close()
         self.board.path.unlink(missing_ok=True)
 
     def execute(self, requests: list[Any]) -> list[Any]:
         try:
-            return [self._answer(request) for request in self.each(requests)]
+            with self._stall_guard:
+                return [self._answer(request) for request in self.each(requests)]
         finally:
             self._pulse.busy_since = None
 
