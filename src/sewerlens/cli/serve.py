@@ -18,7 +18,7 @@ def serve(
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")] = DEFAULT_PORT,
     triton_log: options.TritonLog = False,
 ) -> None:
-    """Run Triton on this machine's loopback address, until Ctrl-C."""
+    """Run Triton on this machine's loopback address, until Ctrl-C. A network needs the image."""
     from sewerlens.core.bundle import MANIFEST
     from sewerlens.detection.connect import serve_bundles
     from sewerlens.serving.embedded import EmbeddedServer

@@ -1,6 +1,7 @@
 """The defects that SewerLens knows by name, with their inspection codes."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
@@ -30,7 +31,7 @@ CATALOGUE = (
 
 
 def _spelling(name: str) -> str:
-    return re.sub(r"[\s_-]+", "", name).casefold().removesuffix("s")
+    return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFKC", name)).casefold().removesuffix("s")
 
 
 _BY_SPELLING = {

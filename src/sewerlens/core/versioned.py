@@ -21,7 +21,7 @@ def read_versioned(
     """
     try:
         stored = json.loads(read_document(path, failure) if text is None else text)
-        if stored["format_version"] > kind.model_fields["format_version"].default:
+        if int(stored["format_version"]) > kind.model_fields["format_version"].default:
             raise failure(f"{path} is of a newer format; upgrade SewerLens")
         return kind.model_validate(stored)
     except ValidationError as error:
@@ -31,5 +31,5 @@ def read_versioned(
         raise failure(f"{path} is damaged at line {error.lineno}: {error.msg}") from error
     except UnicodeDecodeError as error:
         raise failure(f"{path} is damaged, or not saved as UTF-8") from error
-    except (ValueError, KeyError, TypeError, RecursionError) as error:
+    except (ValueError, KeyError, TypeError, OverflowError, RecursionError) as error:
         raise failure(f"{path} is damaged, or was not written by SewerLens") from error

@@ -25,10 +25,12 @@ def read_codes(path: Path) -> CodeTable:
         if not label:
             raise table.fault(line, "no label is named")
         codes = Codes(**{name: text or None for name, text in cells.items()})
+        if codes == Codes():
+            continue
         first_line, _, first = rows.setdefault(meaning_of(label), (line, label, codes))
         if first != codes:
             raise table.fault(line, f"'{label}' already has other codes, on line {first_line}")
-    if not any(codes != Codes() for _, _, codes in rows.values()):
+    if not rows:
         raise TableError(f"{path}: found no codes; it needs a column 'code' or 'pacp'")
     return {label: codes for _, label, codes in rows.values()}
 

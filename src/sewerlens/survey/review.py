@@ -5,8 +5,9 @@ import itertools
 import os
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Annotated
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from sewerlens.core.errors import ReportError
 from sewerlens.core.files import staged
@@ -34,7 +35,7 @@ class Decision(Editable):
     """An observation as the inspector left it. `frame` and `start_time` place an added one."""
 
     id: Key
-    review: Verdict
+    review: Annotated[Verdict, BeforeValidator(lambda typed: str(typed).strip().lower())]
     frame: Key | None = None
     start_time: float | None = None
 
