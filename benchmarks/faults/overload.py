@@ -4,7 +4,7 @@ import statistics
 import time
 from collections import Counter
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 
 from sewerlens.core.bundle import Bundle
 
@@ -32,16 +32,15 @@ def run(bench: Bench) -> Iterator[Row]:
         memory = peak = server.memory()
         start = time.monotonic()
         flood = sender.submit(at_rate, server.address, requests, _FACTOR * capacity, seconds)
-        while not flood.done():
+        while wait([flood], timeout=2).not_done:
             peak = max(peak, server.memory())
-            time.sleep(0 if flood.done() else min(2, max(0.05, start + seconds - time.monotonic())))
         after, recovered = patiently(calm)
 
     replies = flood.result()
     kept = _served(replies) / (max(reply.ended for reply in replies) - start) / capacity
     statuses = Counter(reply.status for reply in replies)
     waits = [reply.seconds for reply in replies if reply.status == "UNAVAILABLE"]
-    wait = statistics.median(waits or [float("inf")])
+    refusal = statistics.median(waits or [float("inf")])
     network = f"{manifest.architecture.name} {manifest.precision.upper()}"
     yield Row(
         f"One patient client of {network}, at {capacity:.0f} a second: refused",
@@ -55,7 +54,7 @@ def run(bench: Bench) -> Iterator[Row]:
         "OK or UNAVAILABLE",
         statuses.keys() <= {"OK", "UNAVAILABLE"},
     )
-    yield Row("Median refusal", f"{1000 * wait:.0f} ms", "under 250 ms", wait < 0.25)
+    yield Row("Median refusal", f"{1000 * refusal:.0f} ms", "under 250 ms", refusal < 0.25)
     yield Row("Throughput kept", f"{kept:.0%}", "over 70%", kept > 0.7)
     yield Row(
         "Memory before, and at its peak",

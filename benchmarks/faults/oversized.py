@@ -32,7 +32,7 @@ def run(bench: Bench) -> Iterator[Row]:
         seconds, slowest = max(zip((one.seconds for one in replies), requests, strict=False))
         refused = sum(one.status == "INVALID_ARGUMENT" for one in replies)
         yield Row(
-            f"Over gRPC ({', '.join(requests)})",
+            "Over gRPC: 33 MB, 64 MB, 17 images, and five formats that declare 256 megapixels",
             f"{refused} refused, the slowest in {seconds:.2f} s ({slowest})",
             f"{len(requests)}, under 1 s",
             refused == len(requests) and seconds < 1,

@@ -17,7 +17,7 @@ def write_review(report, path, decision=(), **changes):
 
 
 def test_applying_twice_changes_nothing_more(report):
-    file = write_review(report, report / "a.json", {"review": "edited", "distance": 9})
+    file = write_review(report, report / "a.json", {"review": "Edited ", "distance": 9})
     once = review(file).survey
     assert (review(file).survey, once.observations[0].box is None) == (once, False)
     assert len(list((report / "reviews").iterdir())) == 1
