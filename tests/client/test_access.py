@@ -35,7 +35,7 @@ def guarded(repository, files):
         f"--grpc-server-cert={files / 'server.crt'}",
         f"--grpc-server-key={files / 'server.key'}",
     ) as server:
-        yield server.address.replace("127.0.0.1", "localhost")
+        yield server.address
 
 
 def tls(files, ca="ca", name="client", **more):
@@ -43,8 +43,7 @@ def tls(files, ca="ca", name="client", **more):
 
 
 def test_the_key_and_certificate_let_a_client_in(guarded, files):
-    address = guarded.replace("localhost", "127.0.0.1")
-    with Client(address, key=f"{KEY}\n", tls=tls(files, server_name="sewerlens.test")) as client:
+    with Client(guarded, key=f"{KEY}\n", tls=tls(files, server_name="sewerlens.test")) as client:
         assert client.detect(jpeg()).labels[0] in client.manifest.labels
 
 

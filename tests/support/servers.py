@@ -27,7 +27,7 @@ def make_certificate(folder, name, signer=None):
     command += f" -subj /CN={name} -keyout {name}.key -out {name}.crt"
     if signer:
         command += f" -CA {signer}.crt -CAkey {signer}.key -addext basicConstraints=CA:false"
-        command += " -addext subjectAltName=DNS:localhost,DNS:sewerlens.test"
+        command += " -addext subjectAltName=DNS:localhost,IP:127.0.0.1,DNS:sewerlens.test"
     subprocess.run(command.split(), cwd=folder, check=True, capture_output=True)
 
 

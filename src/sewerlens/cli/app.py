@@ -16,6 +16,7 @@ from sewerlens.cli import (
     evaluate,
     export,
     health,
+    importing,
     inspect,
     serve,
     train,
@@ -40,6 +41,7 @@ for command in (
     demo.demo,
 ):
     app.command()(with_access(command))
+app.command("import")(importing.import_model)
 app.add_typer(dataset.commands, name="dataset")
 
 

@@ -73,7 +73,10 @@ class Caller:
             except triton.InferenceServerException as failure:
                 status = str(failure.status()).removeprefix("StatusCode.")
                 # A last, hurried attempt must not hide why the others failed.
-                if not (error and status == "DEADLINE_EXCEEDED" and left < _LONGEST_PAUSE_SECONDS):
+                is_hurried = status == "DEADLINE_EXCEEDED" and left < _LONGEST_PAUSE_SECONDS
+                # Nor must a name's unused address, like localhost's IPv6 one, hide another's.
+                is_absent = not self._has_answered and "Connection refused" in failure.message()
+                if not (error and (is_hurried or is_absent)):
                     error = self._explain(status, failure.message(), model_name)
                 patience = self._timeout
                 if not self._has_answered and status != "DEADLINE_EXCEEDED":
