@@ -37,7 +37,9 @@ def write_ensemble(
     repository: Path, name: str, manifest: Manifest, onnx: Path, instances: int, threads: int
 ) -> None:
     """Add an ensemble whose network has so many instances, of so many threads each."""
-    settings = manifest.model_dump(include={"canvas", "classes", "min_score", "iou_threshold"})
+    settings = manifest.model_dump(
+        include={"canvas", "resize", "classes", "min_score", "iou_threshold"}
+    )
     settings |= {"onnx": str(onnx), "threads": threads}
     ensemble = _config(name, ("image",), (*_RESULTS, "image_size"), platform="ensemble")
     for stage, (inputs, outputs) in _WIRING.items():

@@ -68,7 +68,7 @@ def authors_yolox(bundle: Bundle) -> nn.Module:
     config.num_classes = len(bundle.manifest.classes)
     model = config.get_model()
     model.load_state_dict(load_file(bundle.folder / WEIGHTS))
-    return fuse_model(model.eval())
+    return fuse_model(model.eval().requires_grad_(False))
 
 
 def yolox_settings(bundle: Bundle, images: list[bytes]) -> dict[str, partial[Steps]]:
@@ -86,11 +86,13 @@ def yolox_settings(bundle: Bundle, images: list[bytes]) -> dict[str, partial[Ste
         )
         return sum(len(one) for one in kept if one is not None)
 
-    stages = (
-        lambda pixels: transform(pixels, None, manifest.canvas[::-1])[0],
-        lambda tensor: model(tensor.to(precision)),
-        suppress,
-    )
+    def prepare(pixels: Any) -> Any:
+        # S-BIRD's frames are stretched before the authors' code sees them.
+        if manifest.resize == "stretch":
+            pixels = cv2.resize(pixels, manifest.canvas)
+        return transform(pixels, None, manifest.canvas[::-1])[0]
+
+    stages = (prepare, lambda tensor: model(tensor.to(precision)), suppress)
     return {f"batch {batch}": partial(pipeline, images, batch, *stages) for batch in _BATCHES}
 
 
@@ -132,7 +134,7 @@ def write_onnx(bundle: Bundle, out: Path) -> None:
     example = torch.zeros(1, 3, *bundle.manifest.canvas[::-1])
     with staged(out) as draft:
         names = {"input_names": ["canvas"], "output_names": ["cells"]}
-        torch.onnx.export(authors_yolox(bundle), (example,), draft, external_data=False, **names)  # type: ignore[arg-type]
+        torch.onnx.export(authors_yolox(bundle), (example,), draft, dynamo=False, **names)  # type: ignore[arg-type]
 
 
 def main(job: str, folder: str, place: str) -> None:

@@ -45,11 +45,11 @@ class TritonPythonModel:
         pixels: Any = cv2.imdecode(
             np.frombuffer(inputs["image"].item(), np.uint8), cv2.IMREAD_COLOR
         )
-        canvas = cv2.resize(pixels, self._settings["canvas"]).transpose(2, 0, 1)
-        return {
-            "canvas": np.ascontiguousarray(canvas[None], np.float32),
-            "image_size": np.array([pixels.shape[1::-1]], np.int32),
-        }
+        size = np.array(pixels.shape[1::-1], np.int32)
+        width, height = (size * self._scale(size)).round().astype(int)
+        canvas = np.full((1, 3, *self._settings["canvas"][::-1]), 114, np.float32)
+        canvas[0, :, :height, :width] = cv2.resize(pixels, (width, height)).transpose(2, 0, 1)
+        return {"canvas": canvas, "image_size": size[None]}
 
     def network(self, inputs: Tensors) -> Tensors:
         return {"cells": self._session.run(None, inputs)[0]}
@@ -70,14 +70,18 @@ class TritonPythonModel:
             order = order[
                 (iou <= settings["iou_threshold"]) | (class_ids[order] != class_ids[best])
             ]
-        scale = np.tile(inputs["image_size"][0] / settings["canvas"], 2)
+        scale = np.tile(self._scale(inputs["image_size"][0]), 2)
         names = np.array([one["label"].encode() for one in settings["classes"]], object)
         return {
             "count": np.array([[len(kept)]], np.int32),
-            "boxes": (boxes[kept] * scale).astype(np.float32)[None],
+            "boxes": (boxes[kept] / scale).astype(np.float32)[None],
             "scores": scores[kept][None],
             "class_ids": class_ids[kept].astype(np.int32)[None],
             "labels": names[class_ids[kept]][None],
             "codes": np.full((1, len(kept)), b"", object),
             "model_id": np.array([[b"textbook"]], object),
         }
+
+    def _scale(self, size: NDArray[Any]) -> NDArray[Any]:
+        scale = self._settings["canvas"] / size
+        return scale if self._settings["resize"] == "stretch" else np.full(2, scale.min())
