@@ -1,5 +1,6 @@
 import json
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -55,6 +56,10 @@ def with_cutouts(pixels):
     return pixels
 
 
+def turned(pixels, degrees, scale):
+    return cv2.warpAffine(pixels, cv2.getRotationMatrix2D((208, 156), degrees, scale), (416, 312))
+
+
 def with_noise(pixels):
     draws = np.random.default_rng(0).random((*pixels.shape[:2], 1))
     return np.where(draws < 0.05, 255 * (draws < 0.025), pixels).astype(np.uint8)
@@ -68,6 +73,9 @@ def with_noise(pixels):
         np.rot90,
         with_cutouts,
         with_noise,
+        partial(turned, degrees=12, scale=1),
+        partial(turned, degrees=-7, scale=0.8),
+        partial(np.pad, pad_width=((0, 104), (0, 0), (0, 0))),
         lambda pixels: cv2.resize(pixels, (300, 300)),
         lambda pixels: cv2.convertScaleAbs(cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY), alpha=1.25),
     ],

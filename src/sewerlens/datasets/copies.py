@@ -1,7 +1,7 @@
 """Finds frames that are copies of each other, in time nearly proportional to their number.
 
 A copy may be resized, stretched, recompressed, greyed, exposed differently, noised, partly cut
-out, flipped, or turned by right angles.
+out, flipped, turned by right angles, or turned or padded with black around it.
 """
 
 from collections.abc import Sequence
@@ -14,23 +14,31 @@ from sewerlens.core.canvas import Canvas
 from sewerlens.core.decoding import Array
 from sewerlens.datasets.dataset import Frame
 from sewerlens.datasets.loading import OnProgress, for_each, load_frame, unseen
+from sewerlens.datasets.straighten import BLACK, straighten
 
 _SIDE = 24
-_BLACK, _CONTRAST, _BLUR = 6, 5, 1.0
+_CONTRAST, _BLUR, _RIM = 5, 1.0, 3
 _DECODED = Canvas(3 * _SIDE, 3 * _SIDE, "stretch")
 _LEAST_LIKENESS = 0.8
 _ROUNDS, _KEY_BITS, _NEIGHBOURS = 48, 30, 4
 _BATCH = 2048
 
 
-def fingerprints(frames: Sequence[Frame], on_progress: OnProgress = unseen) -> NDArray[np.float32]:
-    """[N, D] unit vectors whose dot product is two frames' likeness. Every image gets decoded."""
-    rows = for_each(frames, _fingerprint, on_progress)
-    return np.array(rows, np.float32).reshape(len(frames), _SIDE**2)
+def find_copies(frames: Sequence[Frame], on_progress: OnProgress = unseen) -> list[tuple[int, int]]:
+    """Pairs of positions. Not every pair of many copies is listed, but all are linked.
+
+    Raises:
+        DatasetError: Naming the unreadable images; every one gets decoded.
+    """
+    prints = for_each(frames, _fingerprints, on_progress)
+    owners = np.repeat(np.arange(len(frames)), [len(some) for some in prints])
+    table = np.array([one for some in prints for one in some], np.float32).reshape(-1, _SIDE**2)
+    del prints
+    return [(one, other) for one, other in owners[_alike(table)].tolist() if one != other]
 
 
-def find_copies(prints: NDArray[np.float32]) -> NDArray[np.intp]:
-    """[M, 2] pairs of positions. Not every pair of many copies is listed, but all are linked.
+def _alike(prints: NDArray[np.float32]) -> NDArray[np.intp]:
+    """[M, 2] pairs of rows that are alike in one of their eight flips and turns.
 
     Each round sorts the frames by the signs of some random projections, and compares only
     neighbours. Copies share most signs, so they meet in some round.
@@ -62,10 +70,20 @@ def find_copies(prints: NDArray[np.float32]) -> NDArray[np.intp]:
     return np.unique(np.sort(np.concatenate(pairs), axis=1), axis=0)
 
 
-def _fingerprint(frame: Frame) -> Array:
-    grey = cv2.cvtColor(load_frame(frame, _DECODED).pixels, cv2.COLOR_BGR2GRAY)
+def _fingerprints(frame: Frame) -> list[Array]:
+    image = load_frame(frame, _DECODED)
+    grey = cv2.cvtColor(image.pixels, cv2.COLOR_BGR2GRAY)
+    return [
+        _fingerprint(one) for one in (grey, straighten(grey, image.image_size)) if one is not None
+    ]
+
+
+def _fingerprint(grey: Array) -> Array:
+    """A unit vector, whose dot product with another is the two pictures' likeness."""
     # Black borders and cutouts are left out, since their edges say nothing about the picture.
-    seen = cv2.erode((grey > _BLACK).astype(np.float32), np.ones((3, 3), np.uint8))
+    seen = cv2.erode((grey > BLACK).astype(np.float32), np.ones((3, 3), np.uint8))
+    # Nor does the rim, which recorders and tools trim or darken each in their own way.
+    seen[:_RIM] = seen[-_RIM:] = seen[:, :_RIM] = seen[:, -_RIM:] = 0
     light, weight = (
         cv2.resize(one, (_SIDE, _SIDE), interpolation=cv2.INTER_AREA) for one in (grey * seen, seen)
     )

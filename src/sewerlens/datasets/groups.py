@@ -4,7 +4,7 @@ import re
 from collections.abc import Hashable, Iterable, Sequence
 
 from sewerlens.core.errors import UsageError
-from sewerlens.datasets.copies import find_copies, fingerprints
+from sewerlens.datasets.copies import find_copies
 from sewerlens.datasets.dataset import Dataset, Frame
 from sewerlens.datasets.loading import OnProgress
 from sewerlens.datasets.names import original_of, video_of
@@ -14,9 +14,6 @@ Link = tuple[int, int]
 
 def copy_links(frames: Sequence[Frame], on_progress: OnProgress) -> list[Link]:
     """Pairs of positions that are one file, look alike, or are named as copies of one original."""
-    alike = [
-        (first, second) for first, second in find_copies(fingerprints(frames, on_progress)).tolist()
-    ]
     originals = [original_of(frame.path) for frame in frames]
     marked = {
         name for frame, name in zip(frames, originals, strict=True) if name != frame.path.stem
@@ -25,7 +22,7 @@ def copy_links(frames: Sequence[Frame], on_progress: OnProgress) -> list[Link]:
         name if name in marked else frame.path
         for frame, name in zip(frames, originals, strict=True)
     )
-    return alike + links_by(names)
+    return find_copies(frames, on_progress) + links_by(names)
 
 
 def videos(dataset: Dataset, pattern: str | None = None) -> list[str | None]:
