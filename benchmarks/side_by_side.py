@@ -93,13 +93,15 @@ def race(model: str, bundle: Bundle, arena: Arena, options: argparse.Namespace) 
         if server:
             name = find_ensemble(server, bundle)
         else:
-            server = Endpoint(stack.enter_context(serve_bundles({name: bundle.folder})).address)
+            embedded = serve_bundles({name: bundle.folder}, options.precision)
+            server = Endpoint(stack.enter_context(embedded).address)
         serving = set(psutil.Process().children()) - others
         served = stack.enter_context(closing(Served(server, name, arena.images, arena.in_flight)))
+        precision = served.client.manifest.precision
         field: list[tuple[Entry, Settings]] = [
-            (Entry("SewerLens"), {served.client.manifest.precision.upper(): served.flat_out})
+            (Entry("SewerLens"), {precision.upper(): served.flat_out})
         ]
-        bare = None if options.server else Bare(bundle, arena.images)
+        bare = None if options.server else Bare(bundle, precision, arena.images)
         if bare:
             splits = rivals.core_splits().items()
             settings: Settings = {key: partial(bare.flat_out, *split) for key, split in splits}
@@ -154,10 +156,16 @@ def race_on_video(bundle: Bundle, arena: Arena, options: argparse.Namespace) -> 
         }
         export = choose(theirs, singly, options.seconds)
     track = rivals.ultralytics_command("track", "yolo26n", 416, arena, bundle)
+    model = (
+        "--model",
+        bundle.folder,
+        "--precision",
+        options.precision or bundle.manifest.precision,
+    )
     frames = options.minutes * 60 * 2
     for _ in range(min(options.rounds, 2)):
         with tempfile.TemporaryDirectory() as out:
-            taken = run(*SEWERLENS, "inspect", video, "--model", bundle.folder, "--out", out)
+            taken = run(*SEWERLENS, "inspect", video, *model, "--out", out)
         ours.rates.append(frames / taken.seconds)
         started = time.perf_counter()
         arena.run([*track, video, _TRACK_STRIDE, export])
@@ -176,6 +184,7 @@ def parse() -> argparse.Namespace:
         add(f"--{model}", dest=model, default=default, metavar="BUNDLE", help=f"{title}, trained")
     add("--peer-python", type=Path, help="the Python of an environment with Ultralytics")
     add("--rows", nargs="+", choices=ROWS, help="a model's name runs it without peers")
+    add("--precision", choices=("int8", "fp32"), help="to serve; by default each bundle's own")
     add("--rounds", type=int, default=3)
     add("--seconds", type=float, default=5, help="for each contestant in each round")
     add("--minutes", type=int, default=6, help="of video")

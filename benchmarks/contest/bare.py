@@ -11,6 +11,7 @@ from peers.protocol import Step, Steps, Timing, measure
 
 from sewerlens.core.bundle import Bundle
 from sewerlens.core.canvas import Canvas
+from sewerlens.core.manifest import Precision
 from sewerlens.core.nms import Boxes, select
 from sewerlens.export.precisions import derive
 from sewerlens.serving.runtime import CpuNetwork
@@ -22,12 +23,12 @@ _NMS_REPEATS = 9
 class Bare:
     """The served graph on real frames' canvases, which are made beforehand."""
 
-    def __init__(self, bundle: Bundle, images: Sequence[bytes]) -> None:
+    def __init__(self, bundle: Bundle, precision: Precision, images: Sequence[bytes]) -> None:
         self._manifest = manifest = bundle.manifest
         canvas = Canvas(*manifest.canvas, manifest.resize)
         self._fitted = [canvas.decode(image) for image in images[:_MOST_CANVASES]]
         self._canvases = [canvas.pad(one)[None] for one in self._fitted]
-        self._graph = derive(bundle.folder, manifest.precision).SerializeToString()
+        self._graph = derive(bundle.folder, precision).SerializeToString()
         self._networks: dict[tuple[int, int], list[CpuNetwork]] = {}
 
     def flat_out(self, instances: int, threads: int, seconds: float) -> Timing:
