@@ -156,16 +156,10 @@ def race_on_video(bundle: Bundle, arena: Arena, options: argparse.Namespace) -> 
         }
         export = choose(theirs, singly, options.seconds)
     track = rivals.ultralytics_command("track", "yolo26n", 416, arena, bundle)
-    model = (
-        "--model",
-        bundle.folder,
-        "--precision",
-        options.precision or bundle.manifest.precision,
-    )
     frames = options.minutes * 60 * 2
     for _ in range(min(options.rounds, 2)):
         with tempfile.TemporaryDirectory() as out:
-            taken = run(*SEWERLENS, "inspect", video, *model, "--out", out)
+            taken = run(*SEWERLENS, "inspect", video, "--model", bundle.folder, "--out", out)
         ours.rates.append(frames / taken.seconds)
         started = time.perf_counter()
         arena.run([*track, video, _TRACK_STRIDE, export])
@@ -184,7 +178,7 @@ def parse() -> argparse.Namespace:
         add(f"--{model}", dest=model, default=default, metavar="BUNDLE", help=f"{title}, trained")
     add("--peer-python", type=Path, help="the Python of an environment with Ultralytics")
     add("--rows", nargs="+", choices=ROWS, help="a model's name runs it without peers")
-    add("--precision", choices=("int8", "fp32"), help="to serve; by default each bundle's own")
+    add("--precision", choices=("int8", "fp32"), help="to serve, except for track")
     add("--rounds", type=int, default=3)
     add("--seconds", type=float, default=5, help="for each contestant in each round")
     add("--minutes", type=int, default=6, help="of video")
