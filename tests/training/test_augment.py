@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from sewerlens.core.canvas import Canvas
 from sewerlens.datasets.dataset import Frame
 from sewerlens.training.augment import augmented
-from sewerlens.training.recipe import Augmentation
+from sewerlens.training.recipe import NO_AUGMENTATION, Augmentation
 from support.pictures import encode, iou
 
 
@@ -34,3 +34,31 @@ def test_boxes_follow_their_pixels(marked, seed, mosaic):
             iou(sample.xyxy[0], (columns.min(), rows.min(), columns.max() + 1, rows.max() + 1))
             > 0.9
         )
+
+
+@pytest.mark.parametrize("look", ["cast", "caption", "arrow", "degrade"])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_look_changes_pixels_and_moves_no_box(marked, look, seed):
+    plain, changed = (
+        augmented(marked, [marked], Canvas(160, 100), settings, np.random.default_rng(seed))
+        for settings in (NO_AUGMENTATION, NO_AUGMENTATION.model_copy(update={look: 1.0}))
+    )
+    assert not np.array_equal(plain.pixels, changed.pixels)
+    np.testing.assert_array_equal(plain.xyxy, changed.xyxy)
+
+
+@given(st.integers(0, 10**6))
+def test_a_wall_negative_shows_none_of_the_defect(marked, seed):
+    settings = NO_AUGMENTATION.model_copy(update={"wall": 1.0})
+    sample = augmented(marked, [marked], Canvas(160, 100), settings, np.random.default_rng(seed))
+    assert sample.pixels.any() == bool(len(sample.xyxy))
+
+
+@given(st.integers(0, 10**6))
+def test_mixup_shows_both_frames_at_half_strength(marked, seed):
+    settings = NO_AUGMENTATION.model_copy(update={"mixup": 1.0, "mixup_scale": (0.6, 1.1)})
+    sample = augmented(marked, [marked], Canvas(160, 100), settings, np.random.default_rng(seed))
+    assert len(sample.xyxy) == 2
+    for x1, y1, x2, y2 in sample.xyxy.round().astype(int):
+        assert (sample.pixels[y1:y2, x1:x2] >= 127).mean() > 0.9
+    assert (sample.pixels == 128).any()

@@ -1,16 +1,21 @@
+import json
+
 import pytest
 import torch
-from safetensors.torch import load_file
+from safetensors.torch import load_file, save_file
 
 from sewerlens.core.bundle import WEIGHTS, Bundle
 from sewerlens.core.errors import TrainingError, UsageError
+from sewerlens.core.manifest import Architecture
 from sewerlens.datasets.yolo import read_yolo
 from sewerlens.networks.registry import build_network
-from sewerlens.training import schedule
+from sewerlens.networks.ssd.network import Ssd
+from sewerlens.training import finetune, schedule
 from sewerlens.training.checkpoint import load_checkpoint
 from sewerlens.training.defaults import make_recipe
 from sewerlens.training.finetune import take_weights
 from sewerlens.training.run import run_training
+from support.commands import ROOT, csv_rows
 
 QUICK = {"canvas": (64, 64), "epochs": 2, "batch_size": 8}
 
@@ -88,3 +93,46 @@ def test_fine_tuning_inherits_terms_and_leaves_frozen_layers(tiny_dataset, tmp_p
 def test_wrong_settings_are_refused(tiny_dataset, tmp_path, settings):
     with pytest.raises(UsageError, match=next(iter(settings))):
         trained(tiny_dataset, tmp_path / "a", **settings)
+
+
+def test_training_writes_its_curves(tiny_bundle):
+    rows = csv_rows(tiny_bundle.folder.with_suffix(".curves.csv"))
+    assert (float(rows[-1]["epoch"]), len([row for row in rows if row["map50"]])) == (60, 10)
+    assert float(rows[-1]["loss"]) < float(rows[0]["loss"])
+    assert float(rows[-1]["map50"]) == pytest.approx(
+        tiny_bundle.manifest.accuracy["fp32"].map50, abs=0.02
+    )
+    assert tiny_bundle.folder.with_suffix(".curves.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_version_1_checkpoint_resumes(tiny_dataset, tmp_path):
+    state, tensors = trained(tiny_dataset, tmp_path / "a", epochs=1)
+    old = json.loads((ROOT / "tests/formats/v1/checkpoint-state.json").read_bytes())
+
+    def as_version_1(now, then):
+        """Today's values, in only the fields that version 1 had."""
+        return {
+            k: as_version_1(now[k], v) if isinstance(v, dict) else now[k] for k, v in then.items()
+        }
+
+    stored = as_version_1(state.model_dump(mode="json"), old) | {"format_version": 1}
+    save_file(tensors, tmp_path / "old", metadata={"state": json.dumps(stored)})
+    assert same(
+        trained(tiny_dataset, tmp_path / "old")[1], trained(tiny_dataset, tmp_path / "a")[1]
+    )
+
+
+@pytest.mark.parametrize("name", ["ssd", "ssd+focal"])
+def test_fine_tuning_an_ssd_keeps_each_prior_s_known_classes(tmp_path, monkeypatch, name):
+    def narrow(architecture, count):
+        return Ssd(architecture.name.split("+"), count, base=2)
+
+    monkeypatch.setattr(finetune, "build_network", narrow)
+    manifest = Bundle.open().manifest.model_copy(update={"architecture": Architecture(name=name)})
+    parent, child = narrow(manifest.architecture, 7), narrow(manifest.architecture, 2)
+    save_file(parent.state_dict(), tmp_path / WEIGHTS)
+    take_weights(child, ["roots", "rat"], Bundle(tmp_path, manifest))
+    images = torch.rand(1, 3, 300, 300) * 255
+    before, after = (network.eval()(images)[1] for network in (parent, child))
+    torch.testing.assert_close(after[..., -2], before[..., -1])
+    assert torch.allclose(after[..., 0], before[..., 0], atol=1e-5) == (name == "ssd")

@@ -51,6 +51,7 @@ def train(
     minutes: Annotated[float | None, typer.Option(help="Fit the schedule into this time.")] = None,
     batch_size: Annotated[int | None, typer.Option(help="Frames in a step.")] = None,
     learning_rate: Annotated[float | None, typer.Option(help="The schedule's peak.")] = None,
+    focal_gamma: Annotated[float | None, typer.Option(help="EFE-SSD's; 3 by default.")] = None,
     seed: Annotated[int | None, typer.Option(help="0 by default.")] = None,
     licence: Licence = "unspecified",
     credit: Credits = None,
@@ -66,6 +67,7 @@ def train(
         "minutes": minutes,
         "batch_size": batch_size,
         "learning_rate": learning_rate,
+        "focal_gamma": focal_gamma,
         "seed": seed,
         "provenance": {"licence": licence, "credits": credit or ()},
     }

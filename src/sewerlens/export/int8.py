@@ -64,6 +64,9 @@ def _round_activation(
     scale, zero, rounded = f"{name}.scale", f"{name}.zero", f"{name}.rounded"
     constants[scale] = np.array(quantizer.scale, np.float32)
     constants[zero] = np.array(quantizer.zero_point, quantizer.dtype)
+    if quantizer.dtype == "int8" and quantizer.zero_point:
+        # The same levels, unsigned: OpenVINO gives wrong sums for signed ones with a zero point.
+        constants[zero] = np.array(quantizer.zero_point + 128, np.uint8)
     return [
         helper.make_node("QuantizeLinear", [quantizer.tensor, scale, zero], [rounded], rounded),
         helper.make_node("DequantizeLinear", [rounded, scale, zero], [name], name),

@@ -7,6 +7,7 @@ import onnx
 from sewerlens.core.bundle import CALIBRATION
 from sewerlens.core.errors import BundleError, UsageError
 from sewerlens.core.manifest import Precision
+from sewerlens.export.focus import fold_focus
 from sewerlens.export.graph import load_graph, with_constants
 from sewerlens.export.int8 import Calibration, quantize
 
@@ -18,6 +19,7 @@ def derive(bundle_folder: Path, precision: Precision) -> onnx.ModelProto:
     model, constants = load_graph(bundle_folder)
     if precision == "int8":
         quantize(model.graph, constants, read_calibration(bundle_folder))
+    fold_focus(model.graph, constants)
     return with_constants(model, constants)
 
 

@@ -24,6 +24,7 @@ from sewerlens.core.manifest import (
 )
 from sewerlens.datasets.dataset import Dataset
 from sewerlens.export.agreement import disagreement
+from sewerlens.export.graph import load_graph, with_constants
 from sewerlens.export.precisions import derive
 from sewerlens.metrics.direct import score_and_choose_threshold
 from sewerlens.networks.candidates import Candidates
@@ -33,7 +34,7 @@ from sewerlens.packing.samples import rendered_canvas, spread_over
 from sewerlens.packing.weights import write_graph, write_weights
 from sewerlens.serving.runtime import CpuNetwork
 
-_CALIBRATION_FRAMES = 300
+_CALIBRATION_FRAMES = 128
 _COMPARED_FRAMES = 16
 _MOST_INT8_LOSS = 0.01
 _UNMEASURED_MIN_SCORE = 0.3
@@ -143,7 +144,7 @@ def _measure_graphs(
         return measured
     say("Calibrating INT8")
     canvases = spread_over(dataset.split("train"), _CALIBRATION_FRAMES, canvas)
-    calibration = calibrate(derive(folder, "fp32"), list(canvases))
+    calibration = calibrate(with_constants(*load_graph(folder)), list(canvases))
     (folder / bundle.CALIBRATION).write_text(calibration.model_dump_json() + "\n")
     if fault := check_and_measure("int8"):
         (folder / bundle.CALIBRATION).unlink()

@@ -7,7 +7,7 @@ import onnx
 import onnxscript.optimizer
 import torch
 from onnx import helper
-from safetensors.torch import save_file
+from safetensors.torch import save
 
 from sewerlens.core.bundle import GRAPH, WEIGHTS
 from sewerlens.core.contract import GRAPH_INPUT, GRAPH_OUTPUTS, MAX_BATCH
@@ -34,9 +34,7 @@ def write_weights(network: Detector, folder: Path, *, exact: bool) -> None:
         if not torch.isfinite(tensor).all():
             raise BundleError(f"cannot pack: the weights in {name} are not finite")
     network.load_state_dict(weights)
-    save_file(weights, folder / WEIGHTS)
-    # safetensors writes for the owner alone, and a server often runs as another user.
-    (folder / WEIGHTS).chmod(folder.stat().st_mode & 0o666)
+    (folder / WEIGHTS).write_bytes(save(weights))
 
 
 def write_graph(network: Detector, canvas: tuple[int, int], folder: Path) -> None:

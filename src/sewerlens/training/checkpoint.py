@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import save_file
+from safetensors.torch import save
 from torch import Tensor
 
 from sewerlens.core.errors import BundleError
@@ -46,7 +46,7 @@ def save_checkpoint(path: Path, state: RunState, tensors: dict[str, Tensor]) -> 
     """Replace the checkpoint in one move, so that a kill leaves the last one whole."""
     with staged(path) as draft:
         packed = {name: tensor.cpu().contiguous() for name, tensor in tensors.items()}
-        save_file(packed, draft, metadata={"state": state.model_dump_json()})
+        draft.write_bytes(save(packed, metadata={"state": state.model_dump_json()}))
 
 
 def load_checkpoint(path: Path) -> tuple[RunState, dict[str, Tensor]]:

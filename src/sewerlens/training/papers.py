@@ -55,15 +55,3 @@ S_BIRD = Recipe(
 )
 
 PAPERS = {"efe-ssd": EFE_SSD, "s-bird": S_BIRD}
-
-
-def ablation(recipe: Recipe = EFE_SSD) -> dict[str, Recipe]:
-    """The runs of EFE-SSD's Table 3, with a row for DC-ECA too, and then of its Table 1."""
-    names = ("ssd", "ssd+rfb", "ssd+rfb+sdcm", "ssd+rfb+sdcm+eca", "efe-ssd")
-    changes: dict[str, dict[str, object]] = {
-        name: {"architecture": Architecture(name=name)} for name in names
-    }
-    changes |= {
-        f"efe-ssd-gamma-{gamma:g}": {"focal_gamma": gamma} for gamma in (1.0, 2.0, 4.0, 5.0)
-    }
-    return {name: recipe.model_copy(update=change) for name, change in changes.items()}

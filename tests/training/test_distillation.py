@@ -1,0 +1,46 @@
+import pytest
+import torch
+
+from sewerlens.core.errors import UsageError
+from sewerlens.datasets.read import read_dataset
+from sewerlens.networks.overlap import iou
+from sewerlens.networks.registry import build_network
+from sewerlens.training.batches import Batches
+from sewerlens.training.defaults import make_recipe
+from sewerlens.training.distillation import Teacher
+from sewerlens.training.learner import Learner
+from sewerlens.training.recipe import NO_AUGMENTATION
+from sewerlens.training.run import run_training
+from sewerlens.training.train import checkpoint_for
+
+CPU = torch.device("cpu")
+
+
+def taught(backbone, batch, steps, teacher=None, **settings):
+    recipe = make_recipe("yolox-nano", backbone, canvas=(96, 64), freeze_stride=0, **settings)
+    learner = Learner(build_network(recipe.architecture, 2), recipe, CPU, teacher)
+    for step in range(steps):
+        learner.step(batch, 3e-3, step)
+    return learner
+
+
+def test_a_pupil_finds_the_defects_from_a_transformer_teacher_alone(tiny_dataset):
+    torch.manual_seed(0)
+    frames = [one for one in read_dataset(tiny_dataset).split("train") if len(one.class_ids)][:4]
+    plain = make_recipe("yolox-nano", canvas=(96, 64), batch_size=4, augmentation=NO_AUGMENTATION)
+    batch = canvases, targets, _ = Batches(frames, plain)[0, False]
+    teacher = taught("vit_tiny_patch16_224", batch, 70).average
+    pupil = taught("test_resnet", batch, 100, teacher, distillation={"labels": 0, "features": 5})
+    assert any(name.startswith("projector.") for name in pupil.tensors())
+
+    boxes, scores = pupil.average.decode(pupil.average(canvases.permute(0, 3, 1, 2).float()))
+    best = scores.flatten(1).argmax(dim=1)
+    assert (best % 2).tolist() == targets.class_ids[:, 0].tolist()
+    assert iou(boxes[range(4), best // 2], targets.xyxy[:, 0]).min() > 0.5
+
+
+def test_an_unsuitable_teacher_is_refused(tiny_bundle, tiny_dataset, tmp_path):
+    teacher = Teacher.open(checkpoint_for(tiny_bundle.folder))
+    recipe = make_recipe("yolox-nano", canvas=(96, 64))
+    with pytest.raises(UsageError, match="timm backbone"):
+        run_training(read_dataset(tiny_dataset), recipe, tmp_path / "run", teacher=teacher)
