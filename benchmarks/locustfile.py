@@ -117,7 +117,7 @@ def positive(text: str) -> float:
 @events.init_command_line_parser.add_listener  # type: ignore[untyped-decorator]
 def add_options(parser: Any) -> None:
     """Locust's own --tls-cert and --tls-key are for its web page, so ours have other names."""
-    add = parser.add_argument_group("SewerLens options").add_argument
+    add = parser.add_argument
     add("--frames", default="", help="A folder of images; by default rendered PAL frames.")
     add("--model-name", default=DEFAULT_MODEL_NAME, help="The ensemble to call.")
     add("--camera-fps", type=positive, default=5.0, help="Frames a second from each camera.")
@@ -132,7 +132,13 @@ def add_options(parser: Any) -> None:
         ("tls-client-key", "TLS_KEY", "The private key of --tls-client-cert."),
         ("tls-server-name", "TLS_SERVER_NAME", "The name in the server's certificate."),
     ):
-        add(f"--{option}", default="", env_var=f"SEWERLENS_{variable}", help=text)
+        add(
+            f"--{option}",
+            default="",
+            env_var=f"SEWERLENS_{variable}",
+            help=text,
+            include_in_web_ui=False,
+        )
     # Requests that are out when the run ends get their answers, or their failures.
     parser.set_defaults(stop_timeout=str(_DEADLINE_SECONDS))
 

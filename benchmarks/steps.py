@@ -19,7 +19,7 @@ log = logging.getLogger("sewerlens")
 @events.init_command_line_parser.add_listener  # type: ignore[untyped-decorator]
 def add_options(parser: Any) -> None:
     """The shape's own options."""
-    add = parser.add_argument_group("Step options").add_argument
+    add = parser.add_argument
     add("--step-users", type=int, default=2, help="Users to add at each step.")
     add("--step-seconds", type=float, default=20.0, help="The length of a step.")
     add("--max-users", type=int, default=200, help="The last step, if none misses the budget.")
