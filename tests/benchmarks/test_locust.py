@@ -17,7 +17,7 @@ from support.commands import ROOT, csv_rows, wait_until
 from support.pictures import jpeg
 from support.servers import FlaggedServer, make_certificate
 
-LOCUSTFILE, STEPS = (ROOT / "benchmarks" / name for name in ("locustfile.py", "steps.py"))
+LOCUSTFILE, STEPS = (ROOT / "benchmarks" / name for name in ("locustfile.py", "step_shape.py"))
 
 
 @pytest.fixture(scope="module")

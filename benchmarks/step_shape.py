@@ -1,6 +1,6 @@
 """Adds users step by step, to find the largest load that holds the latency budget.
 
-locust -f benchmarks/locustfile.py,benchmarks/steps.py --headless --budget-ms 200 Camera
+locust -f benchmarks/locustfile.py,benchmarks/step_shape.py --headless --budget-ms 200 Camera
 """
 
 import logging
