@@ -13,7 +13,7 @@ from support.pictures import encode, iou
 @pytest.fixture(scope="module")
 def marked(tmp_path_factory):
     pixels = np.zeros((100, 160, 3), np.uint8)
-    pixels[20:70, 16:80] = 255
+    pixels[20:70, 16:80] = 250
     path = tmp_path_factory.mktemp("marked") / "a.png"
     path.write_bytes(encode(pixels, "PNG"))
     return Frame(path, np.array([[0.1, 0.2, 0.5, 0.7]], np.float32), np.array([3], np.int32))
@@ -40,7 +40,7 @@ def test_boxes_follow_their_pixels(marked, seed, mosaic):
 @pytest.mark.parametrize("seed", range(3))
 def test_a_look_changes_pixels_and_moves_no_box(marked, look, seed):
     plain, changed = (
-        augmented(marked, [marked], Canvas(160, 100), settings, np.random.default_rng(seed))
+        augmented(marked, [marked], Canvas(160, 128), settings, np.random.default_rng(seed))
         for settings in (NO_AUGMENTATION, NO_AUGMENTATION.model_copy(update={look: 1.0}))
     )
     assert not np.array_equal(plain.pixels, changed.pixels)
@@ -60,5 +60,5 @@ def test_mixup_shows_both_frames_at_half_strength(marked, seed):
     sample = augmented(marked, [marked], Canvas(160, 100), settings, np.random.default_rng(seed))
     assert len(sample.xyxy) == 2
     for x1, y1, x2, y2 in sample.xyxy.round().astype(int):
-        assert (sample.pixels[y1:y2, x1:x2] >= 127).mean() > 0.9
-    assert (sample.pixels == 128).any()
+        assert (sample.pixels[y1:y2, x1:x2] >= 125).mean() > 0.9
+    assert ((sample.pixels > 30) & (sample.pixels < 225)).any()

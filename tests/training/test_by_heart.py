@@ -23,8 +23,6 @@ from sewerlens.training.defaults import make_recipe
 from sewerlens.training.learner import Learner
 from sewerlens.training.recipe import NO_AUGMENTATION
 
-STEPS = 100
-
 
 @cache
 def learn(name, folder):
@@ -35,16 +33,19 @@ def learn(name, folder):
     if "ssd" in name:
         # A sixteenth of VGG16's width, or this would take an hour.
         network = Ssd(PARTS if name == "efe-ssd" else (), 2, base=4)
-        recipe = make_recipe(name, freeze_stride=0, **settings)
+        recipe, steps = make_recipe(name, freeze_stride=0, **settings), 100
     else:
-        recipe = make_recipe(name, canvas=(96, 64), **settings)
+        recipe, steps = (
+            make_recipe(name, canvas=(96, 64), **settings | {"learning_rate": 1e-3}),
+            170,
+        )
         network = build_network(recipe.architecture, 2)
     learner, batch = (
         Learner(network, recipe, torch.device("cpu")),
         Batches(frames, recipe)[0, False],
     )
-    for step in range(STEPS):
-        learner.step(batch, schedule.learning_rate(recipe, step / STEPS), step)
+    for step in range(steps):
+        learner.step(batch, schedule.learning_rate(recipe, step / steps), step)
     canvas = Canvas(*recipe.canvas, recipe.resize)
     trained = Trained(
         learner.average, recipe.architecture, dataset.classes, canvas, None, 0.45, Provenance()

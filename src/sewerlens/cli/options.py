@@ -50,7 +50,7 @@ PrecisionChoice = Annotated[
 ]
 TritonLog = Annotated[bool, typer.Option("--triton-log", help="Show the embedded Triton's log.")]
 DatasetPath = Annotated[
-    Path, typer.Argument(metavar="DATASET", help="A YOLO dataset's folder, or its YAML file.")
+    Path, typer.Argument(metavar="DATASET", help="A YOLO, VOC or COCO dataset's folder or file.")
 ]
 Codes = Annotated[
     Path | None, typer.Option(metavar="CSV", help="Your own codes: columns label, code and pacp.")

@@ -35,7 +35,9 @@ def stage_config(name: str, stage: Stage, manifest: Manifest) -> pb.ModelConfig:
     for key, value in _settings(stage, manifest).items():
         config.parameters[key].string_value = str(value)
 
-    bound_queue(config)
+    config.dynamic_batching.SetInParent()
+    if stage == "preprocess":
+        bound_queue(config, stage)
     if stage == "network":
         config.dynamic_batching.preferred_batch_size.append(_PREFERRED_NETWORK_BATCH)
 

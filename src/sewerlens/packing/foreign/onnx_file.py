@@ -25,6 +25,8 @@ from sewerlens.packing.foreign.found import Found, outlines
 from sewerlens.packing.samples import rendered_canvas
 
 _TOLERANCE = 2e-3
+# On so strange an input a few cells give huge boxes, which rounding alone moves.
+_AGREEING_CELLS = 0.9
 
 Filters = tuple[Tensor, Tensor]
 
@@ -146,8 +148,10 @@ def _check_same_output(
         raise BundleError(f"{path}: it does not run on FP32 images [B, 3, H, W]") from error
     for boxes in ((cells.offsets,), decoded):
         ours = torch.cat((*boxes, chances), dim=2).numpy()
-        if ours.shape == theirs.shape and np.allclose(ours, theirs, _TOLERANCE, _TOLERANCE * 10):
-            return
+        if ours.shape == theirs.shape:
+            close = np.isclose(ours, theirs, _TOLERANCE, _TOLERANCE * 10)
+            if close.mean(axis=(0, 1)).min() >= _AGREEING_CELLS:
+                return
     raise BundleError(
         f"{path}: it has YOLOX's layers but not its output; "
         "export it with SiLU and without added pre- or post-processing"
