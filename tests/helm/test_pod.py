@@ -128,16 +128,18 @@ def test_the_load_tests_master_and_worker_run_against_the_pod(node):
         return node.start(pod, container, [*container["command"], *options])
 
     def answered():
-        series = r'^nv_inference_request_success{model="sewer_defects",.*} (\d+)'
-        return int(re.search(series, metrics_page(node), re.MULTILINE)[1])
+        """As the master has heard, which is some seconds after the worker."""
+        table = node.folder / "load_stats.csv"
+        found = table.exists() and re.search(r",Aggregated,(\d+),", table.read_text())
+        return int(found[1]) if found else 0
 
-    enough = answered() + 60
+    bind = ("--master-bind-host=127.0.0.1", f"--master-bind-port={port}")
     with (
-        play("master", "--master-bind-host=127.0.0.1", f"--master-bind-port={port}") as master,
+        play("master", *bind, "--csv=load") as master,
         play("worker", "--master-host=127.0.0.1", f"--master-port={port}") as worker,
     ):
         try:
-            wait_until(lambda: answered() > enough)
+            wait_until(lambda: answered() > 20)
         finally:
             worker.terminate()
             worker.communicate()

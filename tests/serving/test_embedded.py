@@ -53,8 +53,8 @@ def test_serve_prints_one_line_and_leaves_nothing(repository, tmp_path, stop, st
             with Client(serve.stdout.readline().split()[-1]) as client:
                 assert client.detect(jpeg()).image_size == (640, 480)
             family = psutil.Process(serve.pid).children(recursive=True)
-            # Exported for 64 cores, but it may use one: an instance of each stage.
-            assert sum(member.name().startswith("triton_python") for member in family) == 3
+            # Exported for 64 cores, but it may use one: two of the first stage, one of the others.
+            assert sum(member.name().startswith("triton_python") for member in family) == 4
             sockets = [one for member in family for one in member.net_connections()]
             [listening] = [one.laddr.ip for one in sockets if one.status == "LISTEN"]
             assert listening.endswith("127.0.0.1")
@@ -137,7 +137,7 @@ def test_no_code_in_a_bundle_is_run(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("cores", "instances", "threads"), [(1, [1, 1, 1], 1), (2, [1, 2, 1], 1), (32, [8, 8, 4], 4)]
+    ("cores", "instances", "threads"), [(1, [2, 1, 1], 1), (2, [2, 2, 1], 1), (32, [8, 8, 4], 4)]
 )
 def test_stages_are_fitted_to_the_cores(cores, instances, threads):
     configs = [

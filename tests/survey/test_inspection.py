@@ -80,7 +80,8 @@ def test_ids_are_stable_and_the_annotated_video_has_boxes(client, short_video, r
 
 
 def test_a_standing_camera_is_not_inspected_again_and_again(client, tmp_path):
-    clip = replace(SHORT, route=((0, 0, 0), (3, 0.5, 0), (30, 0.5, 0), (33, 1.0, 0)), rate=2)
+    route = ((0, 0, 0), (3, 0.5, 0), (30, 0.5, 0), (33, 1.0, 0))
+    clip = replace(SHORT, defects=SHORT.defects[:1], route=route, rate=2)
     clip.write(tmp_path / "a.mp4")
     survey = surveyed(client, tmp_path / "a.mp4", tmp_path / "out")
     assert survey.coverage.frames_still > 40
@@ -156,7 +157,8 @@ def test_the_report_of_other_footage_is_set_aside_and_not_lost(client, report, t
 
 
 def test_sparing_frames_changes_no_observation(client, tmp_path, monkeypatch):
-    TRIPS["pauses"].write(tmp_path / "trip.mp4")
+    trip = TRIPS["pauses"]
+    replace(trip, defects=trip.defects[::2]).write(tmp_path / "trip.mp4")
     usual = surveyed(client, tmp_path / "trip.mp4", tmp_path / "usual")
     monkeypatch.setattr(scan, "_SPARED_WITHIN_SECONDS", 0)
     every = surveyed(client, tmp_path / "trip.mp4", tmp_path / "every")

@@ -23,6 +23,8 @@ from sewerlens.training.defaults import make_recipe
 from sewerlens.training.learner import Learner
 from sewerlens.training.recipe import NO_AUGMENTATION
 
+STEPS = 100
+
 
 @cache
 def learn(name, folder):
@@ -33,19 +35,19 @@ def learn(name, folder):
     if "ssd" in name:
         # A sixteenth of VGG16's width, or this would take an hour.
         network = Ssd(PARTS if name == "efe-ssd" else (), 2, base=4)
-        recipe, steps = make_recipe(name, freeze_stride=0, **settings), 100
+        recipe = make_recipe(name, freeze_stride=0, **settings)
     else:
-        recipe, steps = (
-            make_recipe(name, canvas=(96, 64), **settings | {"learning_rate": 1e-3}),
-            170,
-        )
+        recipe = make_recipe(name, canvas=(160, 128), **settings)
         network = build_network(recipe.architecture, 2)
     learner, batch = (
         Learner(network, recipe, torch.device("cpu")),
         Batches(frames, recipe)[0, False],
     )
-    for step in range(steps):
-        learner.step(batch, schedule.learning_rate(recipe, step / steps), step)
+    for step in range(STEPS):
+        learner.step(batch, schedule.learning_rate(recipe, step / STEPS), step)
+    # Over so few steps, running statistics lag far behind the weights.
+    images = batch[0].permute(0, 3, 1, 2).float()
+    torch.optim.swa_utils.update_bn([images.repeat(8, 1, 1, 1)], learner.average)
     canvas = Canvas(*recipe.canvas, recipe.resize)
     trained = Trained(
         learner.average, recipe.architecture, dataset.classes, canvas, None, 0.45, Provenance()
