@@ -30,6 +30,9 @@ def run(bench: Bench) -> Iterator[Row]:
             return Counter(reply.status for reply in replies)
 
         send(warm_up)
+        # Shared memory grows, a megabyte at a time, to the largest batch yet seen.
+        largest = request_for(*[max(bench.frames, key=len)] * _IN_FLIGHT)
+        list(in_turn(server.address, [largest] * 8, 2))
         pids, before = bench.stage_pids(), (server.memory(), _shared_memory(server))
         statuses = send(count)
         after = (server.memory(), _shared_memory(server))

@@ -2,6 +2,7 @@ import numpy as np
 import onnxruntime
 import pytest
 import torch
+from onnx import numpy_helper
 
 from sewerlens.core.bundle import GRAPH, REFERENCE, Bundle
 from sewerlens.core.contract import GRAPH_INPUT, GRAPH_OUTPUTS
@@ -99,3 +100,27 @@ def test_int8_is_the_default_only_within_a_point(int8, chosen):
         if value
     }
     assert default_precision(accuracy) == chosen
+
+
+def test_openvino_computes_the_int8_graph_as_written(bundle):
+    """It gives other sums for signed activations with a zero point, as SiLU's are."""
+    canvas, _ = reference(bundle)
+    graph = derive(bundle.folder, "int8").SerializeToString()
+    literal = onnxruntime.SessionOptions()
+    literal.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    expected = onnxruntime.InferenceSession(graph, literal).run(None, {GRAPH_INPUT: canvas})
+    assert disagreement(expected, CpuNetwork(graph, 1)(canvas), "int8") is None
+    stored = derive(bundle.folder, "int8").graph.initializer
+    zeros = [numpy_helper.to_array(one) for one in stored if one.name.endswith(".zero")]
+    assert not any(zero.dtype == np.int8 and zero.any() for zero in zeros)
+
+
+def test_focus_becomes_one_convolution_on_a_cpu(tiny_bundle):
+    graph = derive(tiny_bundle.folder, "fp32").graph
+    first = next(node for node in graph.node if node.op_type == "Conv")
+    assert next(one.dims for one in graph.initializer if one.name == first.input[1]) == [
+        16,
+        3,
+        6,
+        6,
+    ]
