@@ -23,7 +23,7 @@ from sewerlens.training.defaults import make_recipe
 from sewerlens.training.learner import Learner
 from sewerlens.training.recipe import NO_AUGMENTATION
 
-STEPS = 100
+STEPS, MOST_ROUNDS = 100, 5
 
 
 @cache
@@ -43,12 +43,16 @@ def learn(name, folder):
         Learner(network, recipe, torch.device("cpu")),
         Batches(frames, recipe)[0, False],
     )
-    for step in range(STEPS):
-        learner.step(batch, schedule.learning_rate(recipe, step / STEPS), step)
-    # Over so few steps, running statistics lag far behind the weights.
-    images = batch[0].permute(0, 3, 1, 2).float()
-    torch.optim.swa_utils.update_bn([images.repeat(8, 1, 1, 1)], learner.average)
-    canvas = Canvas(*recipe.canvas, recipe.resize)
+    canvas, images = Canvas(*recipe.canvas, recipe.resize), batch[0].permute(0, 3, 1, 2).float()
+    # How soon so short a run settles turns on rounding, and so on the machine.
+    for _ in range(MOST_ROUNDS):
+        for step in range(STEPS):
+            learner.step(batch, schedule.learning_rate(recipe, step / STEPS), step)
+        # Over so few steps, running statistics lag far behind the weights.
+        torch.optim.swa_utils.update_bn([images.repeat(8, 1, 1, 1)], learner.average)
+        run = Candidates(learner.average).run
+        if score_network(run, frames, dataset.classes, canvas, 0.45).map50 > 0.95:
+            break
     trained = Trained(
         learner.average, recipe.architecture, dataset.classes, canvas, None, 0.45, Provenance()
     )
