@@ -3,7 +3,7 @@
 python export/efe_ssd.py DATASET runs/efe-ssd
 """
 
-from steps import make, parser_for, sewerlens, split
+from steps import evaluate_and_export, make, parser_for, split
 
 
 def main() -> None:
@@ -11,9 +11,7 @@ def main() -> None:
     given, training = parser_for("Repeat the EFE-SSD paper.").parse_known_args()
     dataset, held_out = split(given.dataset, "8:1:1", given.folder)
     bundle = make(given.folder / "bundle", "train", dataset, "--recipe", "efe-ssd", *training)
-    figures = given.folder / "evaluation"
-    sewerlens("evaluate", dataset, "--model", bundle, "--split", held_out, "--out", figures)
-    sewerlens("export", bundle, "--out", given.folder / "repository")
+    evaluate_and_export(bundle, dataset, held_out, given.folder)
 
 
 if __name__ == "__main__":

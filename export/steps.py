@@ -47,3 +47,10 @@ def split(dataset: Path, ratios: str, folder: Path) -> tuple[Path, str]:
     if splits == {UNSPLIT}:
         return make(folder / "split", "dataset", "split", dataset, "--ratios", ratios), "test"
     return dataset, "test" if "test" in splits else "val"
+
+
+def evaluate_and_export(bundle: Path, dataset: Path, held_out: str, folder: Path) -> None:
+    """Write `evaluation` and `repository` in the folder."""
+    figures = folder / "evaluation"
+    sewerlens("evaluate", dataset, "--model", bundle, "--split", held_out, "--out", figures)
+    sewerlens("export", bundle, "--out", folder / "repository")

@@ -3,7 +3,7 @@
 python export/yolox_s.py DATASET runs/s-bird
 """
 
-from steps import make, parser_for, sewerlens, split
+from steps import evaluate_and_export, make, parser_for, split
 
 
 def main() -> None:
@@ -18,9 +18,7 @@ def main() -> None:
     if not given.no_augment:
         frames = make(given.folder / "augmented", "dataset", "augment", dataset, "--to", "voc")
     bundle = make(given.folder / "bundle", "train", frames, "--recipe", "s-bird", *training)
-    figures = given.folder / "evaluation"
-    sewerlens("evaluate", dataset, "--model", bundle, "--split", held_out, "--out", figures)
-    sewerlens("export", bundle, "--out", given.folder / "repository")
+    evaluate_and_export(bundle, dataset, held_out, given.folder)
 
 
 if __name__ == "__main__":

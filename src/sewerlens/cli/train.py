@@ -1,7 +1,7 @@
 """`sewerlens train` and `sewerlens pack`."""
 
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -94,11 +94,11 @@ def pack(
     )
 
 
-def read_dataset(location: Path, splits: Collection[str] | None = ("train", "val")) -> "Dataset":
+def read_dataset(location: Path) -> "Dataset":
     """Read a dataset, and tell what was left out or corrected."""
     from sewerlens.datasets import read
 
-    dataset = read.read_dataset(location, splits)
+    dataset = read.read_dataset(location)
     for note in dataset.notes:
         say(note)
     return dataset

@@ -64,7 +64,7 @@ class Provenance(Record):
 
 
 class Manifest(Record):
-    """The contents of `manifest.json`; docs/bundles.md describes each field."""
+    """The contents of `manifest.json`; docs/formats.md describes each field."""
 
     format_version: int = BUNDLE_FORMAT_VERSION
     model_id: str = ""

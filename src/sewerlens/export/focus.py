@@ -4,7 +4,7 @@ import numpy as np
 import onnx
 from onnx import helper
 
-from sewerlens.export.graph import Constants, replace_nodes
+from sewerlens.export.graph import Constants, replace_nodes, upstream_of
 
 # The (row, column) of each pixel in a 2x2 block, in the order that Focus stacks them.
 _CORNERS = [(0, 0), (1, 0), (0, 1), (1, 1)]
@@ -36,7 +36,8 @@ def fold_focus(graph: onnx.GraphProto, constants: Constants) -> None:
         constants[reader.input[1]] = np.asarray(constants[reader.input[1]] * _NUDGE, np.float32)
     conv.ClearField("attribute")
     conv.attribute.extend(helper.make_node("Conv", [], [], strides=[2, 2], pads=[2] * 4).attribute)
-    _drop_unused(graph)
+    needed = upstream_of(graph, (output.name for output in graph.output))
+    replace_nodes(graph, [node for node in graph.node if needed.intersection(node.output)])
 
 
 def _sliced(
@@ -50,13 +51,3 @@ def _sliced(
             starts[settings[2]] = settings[0]
         name = node.input[0]
     return name, (starts.get(2), starts.get(3))
-
-
-def _drop_unused(graph: onnx.GraphProto) -> None:
-    needed = {output.name for output in graph.output}
-    kept = []
-    for node in reversed(graph.node):
-        if needed.intersection(node.output):
-            needed.update(node.input)
-            kept.append(node)
-    replace_nodes(graph, kept[::-1])

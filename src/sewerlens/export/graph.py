@@ -1,5 +1,6 @@
 """A bundle's ONNX graph, joined with its weights and made ready to run in FP32."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -43,6 +44,21 @@ def replace_nodes(graph: onnx.GraphProto, nodes: list[onnx.NodeProto]) -> None:
     """Make `nodes` the graph's nodes, in that order."""
     graph.ClearField("node")
     graph.node.extend(nodes)
+
+
+def upstream_of(graph: onnx.GraphProto, tensors: Iterable[str]) -> set[str]:
+    """Those tensors, and every one that they are computed from."""
+    needed = set(tensors)
+    for node in reversed(graph.node):
+        if needed.intersection(node.output):
+            needed.update(node.input)
+    return needed
+
+
+def feeding_a_convolution(graph: onnx.GraphProto) -> set[str]:
+    """Every tensor on the way to some convolution."""
+    convolutions = (node for node in graph.node if node.op_type == "Conv")
+    return upstream_of(graph, (name for node in convolutions for name in node.input))
 
 
 def fold_constants(graph: onnx.GraphProto, constants: Constants) -> None:

@@ -10,6 +10,7 @@ from onnx import numpy_helper
 
 from sewerlens.core.contract import GRAPH_INPUT
 from sewerlens.core.decoding import Pixels
+from sewerlens.export.graph import feeding_a_convolution
 from sewerlens.export.int8 import Calibration, Quantizer
 from sewerlens.packing.quiet import quietly
 
@@ -36,10 +37,7 @@ def calibrate(model: onnx.ModelProto, canvases: Sequence[Pixels]) -> Calibration
 
 def _outer_nodes(graph: onnx.GraphProto) -> list[str]:
     """Nodes before the first convolution or after the last: normalisation, decoding and top-K."""
-    feeding: set[str] = set()
-    for node in reversed(graph.node):
-        if node.op_type == "Conv" or feeding.intersection(node.output):
-            feeding.update(node.input)
+    feeding = feeding_a_convolution(graph)
     fed: set[str] = set()
     outer = []
     for node in graph.node:

@@ -4,7 +4,7 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper
 
-from sewerlens.export.graph import Constants, replace_nodes
+from sewerlens.export.graph import Constants, feeding_a_convolution, replace_nodes
 
 # What cannot overflow where its inputs did not. Sums of squares and box areas can, so all else
 # stays in FP32. The first kind has settings, such as a resize's scales, after its one operand.
@@ -18,7 +18,7 @@ _ALL_OPERANDS = {"Conv", "Add", "Mul", "Concat", "Clip"}
 
 def halve(graph: onnx.GraphProto, constants: Constants) -> None:
     """Run the convolutions and what lies between them in FP16, and box decoding in FP32."""
-    trunk = _feeding_a_convolution(graph)
+    trunk = feeding_a_convolution(graph)
     fixed = {"", *constants}
     halves: set[str] = set()
     converted: set[str] = set()
@@ -53,11 +53,3 @@ def halve(graph: onnx.GraphProto, constants: Constants) -> None:
             node.input[:] = [as_type(name, False) for name in node.input]
         nodes.append(node)
     replace_nodes(graph, nodes)
-
-
-def _feeding_a_convolution(graph: onnx.GraphProto) -> set[str]:
-    feeding: set[str] = set()
-    for node in reversed(graph.node):
-        if node.op_type == "Conv" or feeding.intersection(node.output):
-            feeding.update(node.input)
-    return feeding
