@@ -24,6 +24,7 @@ from contest.served import Served
 from frames import load_frames
 from timing import CACHE, SEWERLENS, machine, megabytes, run
 
+from sewerlens.client.client import IN_FLIGHT
 from sewerlens.client.probe import probe
 from sewerlens.core.access import Endpoint
 from sewerlens.core.bundle import Bundle
@@ -69,10 +70,9 @@ def say(message: str) -> None:
 
 
 def choose(entry: Entry, settings: Settings, seconds: float) -> str:
-    """Try each setting briefly, and keep the fastest."""
-    if len(settings) > 1:
-        entry.tried = {name: job(seconds * _TRIAL_SHARE).rate for name, job in settings.items()}
-    entry.setting = max(settings, key=lambda name: entry.tried.get(name, 0))
+    """Try each setting briefly, which also warms it up, and keep the fastest."""
+    entry.tried = {name: job(seconds * _TRIAL_SHARE).rate for name, job in settings.items()}
+    entry.setting = max(settings, key=lambda name: entry.tried[name])
     return entry.setting
 
 
@@ -101,13 +101,18 @@ def race(model: str, bundle: Bundle, arena: Arena, options: argparse.Namespace) 
         field: list[tuple[Entry, Settings]] = [
             (Entry("SewerLens"), {precision.upper(): served.flat_out})
         ]
+        singly: Settings = {"as a thin client": partial(served.flat_out, per_request=1)}
+        field.append((Entry("One image a request"), singly))
+        if bundle.manifest.family == "yolox" and not options.server:
+            # No class tower can be skipped, and NMS gets every candidate.
+            worst_case: Settings = {"min_score 0": partial(served.flat_out, min_score=0)}
+            field.append((Entry("Its worst case"), worst_case))
         bare = None if options.server else Bare(bundle, precision, arena.images)
         if bare:
             splits = rivals.core_splits().items()
             settings: Settings = {key: partial(bare.flat_out, *split) for key, split in splits}
-            field.append(
-                (Entry("Its bare network", 0.85 if model == "yolox-s" else None), settings)
-            )
+            bare_entry = Entry("Its bare network", 0.85 if model == "yolox-s" else None)
+            field.append((bare_entry, settings))
         for key, peer in PEERS.items():
             if peer.model == model and key in options.rows:
                 say(f"Starting {peer.name}; its first run prepares its model")
@@ -131,7 +136,7 @@ def race(model: str, bundle: Bundle, arena: Arena, options: argparse.Namespace) 
             Figure("That over the idle median", p99 / idle, "times", 3),
         ]
         if bare:
-            field[1][0].boxes = None
+            bare_entry.boxes = None
             usual, worst = bare.nms(usable_cores())
             figures += [
                 Figure("NMS at the default threshold", usual, "ms", 0.3),
@@ -182,7 +187,7 @@ def parse() -> argparse.Namespace:
     add("--rounds", type=int, default=3)
     add("--seconds", type=float, default=5, help="for each contestant in each round")
     add("--minutes", type=int, default=6, help="of video")
-    add("--in-flight", type=int, default=max(12, 3 * usable_cores()), help="requests at a time")
+    add("--in-flight", type=int, default=max(IN_FLIGHT, 8 * usable_cores()), help="at a time")
     add("--server", type=Endpoint, metavar="HOST:PORT", help="a Triton on this host, as for a GPU")
     add("--out", type=Path, default=Path("side-by-side"), help="for the table and the plot")
     add("--cache", type=Path, default=CACHE, help="for the peers' models and the video")

@@ -10,6 +10,8 @@ import secrets
 import sys
 from pathlib import Path
 
+from sewerlens.serving.tuning import tuned
+
 KEYED_APIS = "inference,metadata,model-config,statistics"
 CLOSED_APIS = "shared-memory,model-repository,logging,trace"
 
@@ -23,8 +25,6 @@ def main() -> None:
     prefix = f"triton-{os.getenv('HOSTNAME', 'host')}-"
     for region in Path("/dev/shm").glob(f"{prefix}*"):
         region.unlink()
-    # NumPy would start a pool of spinning threads in every stage.
-    os.environ["OPENBLAS_NUM_THREADS"] = "1"
     options = [
         "--disable-auto-complete-config",
         f"--backend-config=python,shm-region-prefix-name={prefix}",
@@ -35,7 +35,7 @@ def main() -> None:
         f"--grpc-restricted-protocol={CLOSED_APIS}:closed={secrets.token_hex()}",
         "--metrics-config=summary_latencies=true",
     ]
-    os.execvp("tritonserver", ["tritonserver", *options, *sys.argv[1:]])
+    os.execvpe("tritonserver", ["tritonserver", *options, *sys.argv[1:]], tuned(os.environ))
 
 
 if __name__ == "__main__":

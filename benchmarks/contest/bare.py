@@ -14,6 +14,7 @@ from sewerlens.core.canvas import Canvas
 from sewerlens.core.manifest import Precision
 from sewerlens.core.nms import Boxes, select
 from sewerlens.export.precisions import derive
+from sewerlens.serving.grouping import GROUP
 from sewerlens.serving.runtime import CpuNetwork
 
 _MOST_CANVASES = 48
@@ -28,6 +29,10 @@ class Bare:
         canvas = Canvas(*manifest.canvas, manifest.resize)
         self._fitted = [canvas.decode(image) for image in images[:_MOST_CANVASES]]
         self._canvases = [canvas.pad(one)[None] for one in self._fitted]
+        self._groups = [
+            np.concatenate(self._canvases[at : at + GROUP])
+            for at in range(0, len(self._canvases), GROUP)
+        ]
         self._graph = derive(bundle.folder, precision).SerializeToString()
         self._networks: dict[tuple[int, int], list[CpuNetwork]] = {}
 
@@ -35,9 +40,9 @@ class Bare:
         """The rate of all the instances together."""
 
         def steps(network: CpuNetwork) -> Steps:
-            for canvas in itertools.cycle(self._canvases):
-                network(canvas)
-                yield Step(1, 0)
+            for group in itertools.cycle(self._groups):
+                network(group, self._manifest.min_score)
+                yield Step(len(group), 0)
 
         networks = self._compiled(instances, threads)
         with ThreadPoolExecutor(instances) as pool:

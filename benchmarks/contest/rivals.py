@@ -91,7 +91,7 @@ def textbook(stack: ExitStack, arena: Arena, bundle: Bundle) -> Settings:
             write_ensemble(repository, names[setting], bundle.manifest, onnx, *split)
 
     def flat_out(served: Served, seconds: float) -> Timing:
-        return served.flat_out(seconds)._replace(stages=served.alone(seconds / 5)[1])
+        return served.flat_out(seconds, per_request=1)._replace(stages=served.alone(seconds / 5)[1])
 
     server = Endpoint(stack.enter_context(EmbeddedServer(write)).address)
     clients = (Served(server, name, arena.images, arena.in_flight) for name in names.values())

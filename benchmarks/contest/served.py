@@ -11,6 +11,7 @@ from peers.protocol import Step, Steps, Timing, measure
 
 from sewerlens import Client
 from sewerlens.client.calls import Caller
+from sewerlens.client.client import PER_REQUEST
 from sewerlens.core.access import Endpoint
 from sewerlens.serving.layout import STAGES, stage_name
 
@@ -31,11 +32,13 @@ class Served:
         """Close the client."""
         self.client.close()
 
-    def flat_out(self, seconds: float) -> Timing:
+    def flat_out(
+        self, seconds: float, min_score: float | None = None, per_request: int = PER_REQUEST
+    ) -> Timing:
         """Throughput with the pipeline full. It is empty again on return."""
         sending = True
         images = itertools.takewhile(lambda _: sending, itertools.cycle(self._images))
-        results = self.client.detect_many(images, in_flight=self._in_flight)
+        results = self.client.detect_many(images, min_score, self._in_flight, per_request)
 
         def steps() -> Steps:
             for result in results:

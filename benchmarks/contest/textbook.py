@@ -4,6 +4,7 @@ import json
 import shutil
 from pathlib import Path
 
+from peers.protocol import square_of
 from tritonclient.grpc import model_config_pb2 as pb
 
 from sewerlens.core.manifest import Manifest
@@ -37,10 +38,8 @@ def write_ensemble(
     repository: Path, name: str, manifest: Manifest, onnx: Path, instances: int, threads: int
 ) -> None:
     """Add an ensemble whose network has so many instances, of so many threads each."""
-    settings = manifest.model_dump(
-        include={"canvas", "resize", "classes", "min_score", "iou_threshold"}
-    )
-    settings |= {"onnx": str(onnx), "threads": threads}
+    settings = manifest.model_dump(include={"resize", "classes", "min_score", "iou_threshold"})
+    settings |= {"canvas": square_of(manifest.canvas), "onnx": str(onnx), "threads": threads}
     ensemble = _config(name, ("image",), (*_RESULTS, "image_size"), platform="ensemble")
     for stage, (inputs, outputs) in _WIRING.items():
         config = _config(f"{name}_{stage}", inputs, outputs, backend="python")

@@ -32,6 +32,11 @@ class Timing(NamedTuple):
 Steps = Generator[Step, None, None]
 
 
+def square_of(canvas: tuple[int, int]) -> tuple[int, int]:
+    """YOLOX's authors run every frame on a square canvas."""
+    return max(canvas), max(canvas)
+
+
 def measure(steps: Steps, seconds: float, warm_up: int = 2) -> Timing:
     """Follow an endless job for that long, after its first steps."""
     frames, boxes = 0, 0

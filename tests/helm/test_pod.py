@@ -6,6 +6,7 @@ import re
 import shutil
 import signal
 import subprocess
+import time
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 
@@ -156,6 +157,7 @@ def test_probes_pass_in_a_busy_pod_and_fail_once_a_stage_hangs(node):
         frames = (image for _ in iter(busy.done, True))
         assert all(result.error is None for result in client.detect_many(frames, in_flight=4))
         assert [status for status, _ in busy.result()] == [0, 0]
+    time.sleep(1)  # A stage that is frozen while it hands an answer over ends itself on waking.
     stage = psutil.Process(node.triton.pid).children()[0]
     stage.suspend()
     try:

@@ -84,14 +84,15 @@ def pack(
         Path | None,
         typer.Option(metavar="BUNDLE", help="By default, the one that the run was to make."),
     ] = None,
+    canvas: Canvas = None,
 ) -> None:
     """Pack a checkpoint as a bundle: export, calibrate INT8, check and measure."""
     require("train", "Packing")
     from sewerlens.training.train import bundle_for, pack_checkpoint
 
-    describe(
-        pack_checkpoint(checkpoint, read_dataset(location), out or bundle_for(checkpoint), say)
-    )
+    sides = parse_canvas(canvas) if canvas else None
+    dataset = read_dataset(location)
+    describe(pack_checkpoint(checkpoint, dataset, out or bundle_for(checkpoint), say, sides))
 
 
 def read_dataset(location: Path) -> "Dataset":

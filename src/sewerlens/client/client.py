@@ -1,8 +1,6 @@
 """Detects defects through a running Triton."""
 
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Self, TypeVar
@@ -12,11 +10,13 @@ from tritonclient import grpc as triton
 
 from sewerlens.client.calls import Caller
 from sewerlens.client.payload import ImageSource, to_payload
+from sewerlens.client.pipeline import in_groups
 from sewerlens.core.access import Endpoint, Tls
 from sewerlens.core.contract import (
     DEFAULT_MODEL_NAME,
     DEFAULT_PORT,
     MANIFEST_PARAMETER,
+    MAX_BATCH,
     check_min_score,
 )
 from sewerlens.core.detections import Detections
@@ -29,7 +29,9 @@ Item = TypeVar("Item")
 
 DEFAULT_TIMEOUT_SECONDS = 60.0
 
-_IN_FLIGHT = 12
+PER_REQUEST = 4
+# Each of two cores works on one request, and has the next ready.
+IN_FLIGHT = 4 * PER_REQUEST
 
 
 @dataclass(frozen=True)
@@ -113,76 +115,87 @@ class Client:
             UnavailableError: The server stayed unreachable, broken or silent.
             ServerError: The server failed in another way.
         """
-        tensors = {"image": ("BYTES", np.array([[to_payload(image)]], dtype=object))}
-        if min_score is not None:
-            check_min_score(min_score)
-            tensors["min_score"] = ("FP32", np.array([[min_score]], np.float32))
-        inputs = [
-            triton.InferInput(name, [1, 1], kind).set_data_from_numpy(value)
-            for name, (kind, value) in tensors.items()
-        ]
-        return _detections(self._caller.call("infer", self.model_name, inputs))
+        return self._infer([to_payload(image)], min_score)[0]
 
     def detect_many(
         self,
         images: Iterable[ImageSource],
         min_score: float | None = None,
-        in_flight: int = _IN_FLIGHT,
+        in_flight: int = IN_FLIGHT,
+        per_request: int = PER_REQUEST,
     ) -> Iterator[Result]:
         """Like `detect`, for many images: results come in order, and a bad image fails alone.
 
-        At most `in_flight` images are taken ahead of the results, so `images` may be endless.
+        At most `in_flight` images are taken ahead of the results, so `images` may be endless. In a
+        long run they travel up to `per_request` together, which is less work for both ends.
         """
         if isinstance(images, str | bytes):
             raise UsageError("detect_many takes several images; use detect for one")
-        return (
-            result for _, result in self.detect_each(images, lambda one: one, min_score, in_flight)
-        )
+        pairs = self.detect_each(images, lambda one: one, min_score, in_flight, per_request)
+        return (result for _, result in pairs)
 
     def detect_each(
         self,
         items: Iterable[Item],
         image_of: Callable[[Item], ImageSource],
         min_score: float | None = None,
-        in_flight: int = _IN_FLIGHT,
+        in_flight: int = IN_FLIGHT,
+        per_request: int = PER_REQUEST,
     ) -> Iterator[tuple[Item, Result]]:
         """`detect_many` for images that come with something else, such as a frame's time."""
+        if not 1 <= per_request <= MAX_BATCH:
+            raise UsageError(f"per_request must be from 1 to {MAX_BATCH}, not {per_request}")
 
-        def attempt(item: Item, image: ImageSource) -> tuple[Item, Result]:
-            try:
-                return item, Result(image, self.detect(image, min_score))
-            except ImageError as error:
-                return item, Result(image, error)
+        def taken(item: Item) -> tuple[Item, ImageSource]:
+            image = image_of(item)
+            # Capture loops often refill one buffer, which would change a waiting frame.
+            return item, image.copy() if isinstance(image, np.ndarray | bytearray) else image
 
-        pending: deque[Future[tuple[Item, Result]]] = deque()
-        pool = ThreadPoolExecutor(in_flight)
+        def answer(group: list[tuple[Item, ImageSource]]) -> list[tuple[Item, Result]]:
+            outcomes = self._outcomes([image for _, image in group], min_score)
+            pairs = zip(group, outcomes, strict=True)
+            return [(item, Result(image, outcome)) for (item, image), outcome in pairs]
+
+        return in_groups(answer, map(taken, items), in_flight, per_request)
+
+    def _outcomes(
+        self, images: list[ImageSource], min_score: float | None
+    ) -> list[Detections | ImageError]:
         try:
-            for item in items:
-                image = image_of(item)
-                # Capture loops often refill one buffer, which would change a waiting frame.
-                own = image.copy() if isinstance(image, np.ndarray | bytearray) else image
-                pending.append(pool.submit(attempt, item, own))
-                if len(pending) >= in_flight:
-                    yield pending.popleft().result()
-            while pending:
-                yield pending.popleft().result()
-        finally:
-            pool.shutdown(wait=False, cancel_futures=True)
+            return [*self._infer([to_payload(image) for image in images], min_score)]
+        except ImageError as error:
+            if len(images) == 1:
+                return [error]
+        # A bad image fails its whole request.
+        return [self._outcomes([image], min_score)[0] for image in images]
+
+    def _infer(self, payloads: list[bytes], min_score: float | None) -> list[Detections]:
+        shape = [len(payloads), 1]
+        tensors = {"image": ("BYTES", np.array(payloads, dtype=object).reshape(shape))}
+        if min_score is not None:
+            check_min_score(min_score)
+            tensors["min_score"] = ("FP32", np.full(shape, min_score, np.float32))
+        inputs = [
+            triton.InferInput(name, shape, kind).set_data_from_numpy(value)
+            for name, (kind, value) in tensors.items()
+        ]
+        return _detections(self._caller.call("infer", self.model_name, inputs))
 
 
-def _detections(answer: triton.InferResult) -> Detections:
-    count = answer.as_numpy("count").item()
-    boxes, scores, class_ids, labels, codes = (
-        answer.as_numpy(name)[0, :count].copy()
-        for name in ("boxes", "scores", "class_ids", "labels", "codes")
-    )
-    width, height = answer.as_numpy("image_size")[0].tolist()
-    return Detections(
-        xyxy=boxes,
-        scores=scores,
-        class_ids=class_ids,
-        labels=tuple(label.decode() for label in labels),
-        codes=tuple(code.decode() for code in codes),
-        image_size=(width, height),
-        model_id=answer.as_numpy("model_id").item().decode(),
-    )
+def _detections(answer: triton.InferResult) -> list[Detections]:
+    names = ("count", "boxes", "scores", "class_ids", "labels", "codes", "image_size", "model_id")
+    images = zip(*map(answer.as_numpy, names), strict=True)
+    return [
+        Detections(
+            xyxy=boxes[:count].copy(),
+            scores=scores[:count].copy(),
+            class_ids=class_ids[:count].copy(),
+            labels=tuple(label.decode() for label in labels[:count]),
+            codes=tuple(code.decode() for code in codes[:count]),
+            image_size=(int(width), int(height)),
+            model_id=model_id.decode(),
+        )
+        for (count,), boxes, scores, class_ids, labels, codes, (width, height), (
+            model_id,
+        ) in images
+    ]

@@ -20,6 +20,8 @@ EVALUATION_MIN_SCORE = 0.01
 # Every family's ONNX graph takes the first and returns the others, in this order.
 GRAPH_INPUT = "canvas"
 GRAPH_OUTPUTS = ("candidate_boxes", "candidate_scores", "candidate_classes")
+# A CPU's graph is also told the lowest score that is wanted.
+GRAPH_THRESHOLD = "min_score"
 
 
 def check_image_bytes(length: int) -> None:

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-BUNDLE_FORMAT_VERSION = 1
+BUNDLE_FORMAT_VERSION = 2
 
 Resize = Literal["letterbox", "stretch"]
 # A bundle is packed as int8 or fp32; only TensorRT serves fp16.

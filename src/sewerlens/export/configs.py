@@ -1,12 +1,20 @@
 """Triton's configuration of one ensemble: preprocess, network and NMS."""
 
+from collections.abc import Iterable
+
 from tritonclient.grpc import model_config_pb2 as pb
 
-from sewerlens.core.contract import GRAPH_INPUT, GRAPH_OUTPUTS, MANIFEST_PARAMETER, MAX_BATCH
+from sewerlens.core.contract import (
+    GRAPH_INPUT,
+    GRAPH_OUTPUTS,
+    GRAPH_THRESHOLD,
+    MANIFEST_PARAMETER,
+    MAX_BATCH,
+)
 from sewerlens.core.manifest import Manifest
+from sewerlens.serving.grouping import GROUP, gains_from_groups
 from sewerlens.serving.layout import (
     STAGE_PARAMETER,
-    STAGES,
     TICKET,
     WARMUP_IMAGE,
     Stage,
@@ -14,15 +22,15 @@ from sewerlens.serving.layout import (
 )
 from sewerlens.serving.model_config import bound_queue
 
-# Larger batches gain nothing on a CPU, and leave the other instances without work.
-_PREFERRED_NETWORK_BATCH = 2
+# Where groups gain nothing, a larger batch would only leave the other instances without work.
+_UNGROUPED_BATCH = 2
 
 _OPTIONAL_INPUT = "min_score"
 _INPUTS = ("image", _OPTIONAL_INPUT)
 _RESULTS = ("count", "boxes", "scores", "class_ids", "labels", "codes", "model_id")
 _WIRING: dict[Stage, tuple[tuple[str, ...], tuple[str, ...]]] = {
     "preprocess": (("image",), (GRAPH_INPUT, "scale", "image_size", TICKET)),
-    "network": ((GRAPH_INPUT,), GRAPH_OUTPUTS),
+    "network": ((GRAPH_INPUT, GRAPH_THRESHOLD), GRAPH_OUTPUTS),
     "nms": ((*GRAPH_OUTPUTS, "scale", "image_size", TICKET, _OPTIONAL_INPUT), _RESULTS),
 }
 
@@ -39,7 +47,8 @@ def stage_config(name: str, stage: Stage, manifest: Manifest) -> pb.ModelConfig:
     if stage == "preprocess":
         bound_queue(config, stage)
     if stage == "network":
-        config.dynamic_batching.preferred_batch_size.append(_PREFERRED_NETWORK_BATCH)
+        batch = GROUP if gains_from_groups(*manifest.canvas) else _UNGROUPED_BATCH
+        config.dynamic_batching.preferred_batch_size.append(batch)
 
     warmup = config.model_warmup.add(name="first_request", batch_size=1)
     for tensor in config.input:
@@ -54,15 +63,19 @@ def stage_config(name: str, stage: Stage, manifest: Manifest) -> pb.ModelConfig:
     return config
 
 
-def ensemble_config(name: str, manifest: Manifest) -> pb.ModelConfig:
+def ensemble_config(
+    name: str, manifest: Manifest, stages: Iterable[pb.ModelConfig]
+) -> pb.ModelConfig:
     """The model that clients call. It carries the manifest, so that they need no bundle."""
     config = _model(name, _INPUTS, (*_RESULTS, "image_size"), manifest)
     config.platform = "ensemble"
     config.parameters[MANIFEST_PARAMETER].string_value = manifest.model_dump_json()
-    for stage in STAGES:
-        inputs, outputs = ({tensor: tensor for tensor in side} for side in _WIRING[stage])
+    for stage in stages:
+        inputs, outputs = (
+            {tensor.name: tensor.name for tensor in side} for side in (stage.input, stage.output)
+        )
         config.ensemble_scheduling.step.add(
-            model_name=stage_name(name, stage),
+            model_name=stage.name,
             model_version=-1,
             input_map=inputs,
             output_map=outputs,
@@ -80,7 +93,7 @@ def _settings(stage: Stage, manifest: Manifest) -> dict[str, object]:
     if stage == "nms":
         fields = {"model_id", "classes", "min_score", "iou_threshold"}
         return {"model": manifest.model_dump_json(include=fields)}
-    return {}
+    return {GRAPH_THRESHOLD: manifest.min_score}
 
 
 def _model(

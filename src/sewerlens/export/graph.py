@@ -33,7 +33,8 @@ def load_graph(bundle_folder: Path) -> tuple[onnx.ModelProto, Constants]:
 
 def with_constants(model: onnx.ModelProto, constants: Constants) -> onnx.ModelProto:
     """Put the constants that the graph uses into it, and return it."""
-    used = {name for node in model.graph.node for name in node.input}
+    branches = (field.g for node in model.graph.node for field in node.attribute)
+    used = {name for part in (model.graph, *branches) for node in part.node for name in node.input}
     model.graph.initializer.extend(
         numpy_helper.from_array(value, name) for name, value in constants.items() if name in used
     )

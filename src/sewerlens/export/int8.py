@@ -6,9 +6,11 @@ from typing import Literal
 import numpy as np
 import onnx
 from onnx import helper
+from pydantic import Field
 
 from sewerlens.core.manifest import Record
 from sewerlens.export.graph import Constants, replace_nodes
+from sewerlens.export.silu import Curve
 
 # Seven bits: without VNNI, a CPU adds pairs of products in 16 bits, and full-range weights
 # saturate there. This way the measured accuracy holds on every CPU.
@@ -28,10 +30,11 @@ class Quantizer(Record):
 
 
 class Calibration(Record):
-    """The contents of `calibration.json`."""
+    """The contents of `calibration.json`. A CPU runs the `curves` in the place of SiLUs."""
 
     frames: int
     quantizers: tuple[Quantizer, ...]
+    curves: dict[str, Curve] = Field(default_factory=dict)
 
 
 def quantize(graph: onnx.GraphProto, constants: Constants, calibration: Calibration) -> None:

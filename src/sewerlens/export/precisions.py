@@ -10,6 +10,9 @@ from sewerlens.core.manifest import Precision
 from sewerlens.export.focus import fold_focus
 from sewerlens.export.graph import load_graph, with_constants
 from sewerlens.export.int8 import Calibration, quantize
+from sewerlens.export.rows import normalise_in_rows
+from sewerlens.export.silu import replace_silus
+from sewerlens.export.threshold import add_threshold
 
 
 def derive(bundle_folder: Path, precision: Precision) -> onnx.ModelProto:
@@ -18,8 +21,12 @@ def derive(bundle_folder: Path, precision: Precision) -> onnx.ModelProto:
         raise UsageError("fp16 is for --target tensorrt; a CPU runs int8 or fp32")
     model, constants = load_graph(bundle_folder)
     if precision == "int8":
-        quantize(model.graph, constants, read_calibration(bundle_folder))
+        calibration = read_calibration(bundle_folder)
+        quantize(model.graph, constants, calibration)
+        replace_silus(model.graph, constants, calibration.curves)
     fold_focus(model.graph, constants)
+    normalise_in_rows(model.graph, constants)
+    add_threshold(model.graph, constants)
     return with_constants(model, constants)
 
 

@@ -86,11 +86,11 @@ def _write_ensemble(
     (repository / name / VERSION).mkdir(parents=True)
     # Triton needs the version folder, and git and many copying tools drop an empty one.
     (repository / name / VERSION / ".keep").touch()
-    write_config(repository / name / CONFIG, ensemble_config(name, manifest))
-    for stage in STAGES:
-        folder = repository / stage_name(name, stage)
+    configs = {one: target.fit(stage_config(name, one, manifest), one, cores) for one in STAGES}
+    write_config(repository / name / CONFIG, ensemble_config(name, manifest, configs.values()))
+    for stage, config in configs.items():
+        folder = repository / config.name
         (folder / VERSION).mkdir(parents=True)
-        config = target.fit(stage_config(name, stage, manifest), stage, cores)
         write_config(folder / CONFIG, config)
         if config.backend == "python":
             (folder / VERSION / "model.py").write_text(_ADAPTER.format(stage=stage))

@@ -25,16 +25,19 @@ from sewerlens.core.manifest import (
 from sewerlens.datasets.dataset import Dataset
 from sewerlens.export.agreement import disagreement
 from sewerlens.export.graph import load_graph, with_constants
+from sewerlens.export.int8 import Calibration
 from sewerlens.export.precisions import derive
 from sewerlens.metrics.direct import score_and_choose_threshold
 from sewerlens.networks.candidates import Candidates
 from sewerlens.networks.detector import Detector
 from sewerlens.packing.calibration import calibrate
 from sewerlens.packing.samples import rendered_canvas, spread_over
+from sewerlens.packing.silu_fitting import fit_curves
 from sewerlens.packing.weights import write_graph, write_weights
 from sewerlens.serving.runtime import CpuNetwork
 
 _CALIBRATION_FRAMES = 128
+_FITTED_STRIDE = 4
 _COMPARED_FRAMES = 16
 _MOST_INT8_LOSS = 0.01
 _UNMEASURED_MIN_SCORE = 0.3
@@ -91,7 +94,7 @@ def pack(
         write_weights(network, folder, exact=trained.exact)
         write_graph(network, (canvas.width, canvas.height), folder)
         measured = _measure_graphs(trained, dataset, folder, say)
-        accuracy = {precision: one.accuracy for precision, one in measured.items()}
+        accuracy = _accuracy(measured)
         precision = default_precision(accuracy)
         chosen = measured[precision].min_score if measured else _UNMEASURED_MIN_SCORE
         manifest = Manifest(
@@ -128,6 +131,7 @@ def _measure_graphs(
     measured: dict[Precision, _Measured] = {}
 
     def check_and_measure(precision: Precision) -> str | None:
+        measured.pop(precision, None)
         graph = CpuNetwork(derive(folder, precision).SerializeToString(), usable_cores())
         fault = disagreement(expected, graph(compared), precision)
         if val and not fault:
@@ -138,18 +142,30 @@ def _measure_graphs(
             )
         return fault
 
+    def try_int8(calibration: Calibration) -> str | None:
+        (folder / bundle.CALIBRATION).write_text(calibration.model_dump_json() + "\n")
+        return check_and_measure("int8")
+
     if fault := check_and_measure("fp32"):
         raise BundleError(f"cannot pack: the ONNX graph disagrees with PyTorch ({fault})")
     if not dataset:
         return measured
     say("Calibrating INT8")
-    canvases = spread_over(dataset.split("train"), _CALIBRATION_FRAMES, canvas)
-    calibration = calibrate(with_constants(*load_graph(folder)), list(canvases))
-    (folder / bundle.CALIBRATION).write_text(calibration.model_dump_json() + "\n")
-    if fault := check_and_measure("int8"):
+    canvases = list(spread_over(dataset.split("train"), _CALIBRATION_FRAMES, canvas))
+    calibration = calibrate(with_constants(*load_graph(folder)), canvases)
+    if curves := fit_curves(with_constants(*load_graph(folder)), canvases[::_FITTED_STRIDE]):
+        try_int8(calibration.model_copy(update={"curves": curves}))
+        if default_precision(_accuracy(measured)) == "int8":
+            return measured
+        say("Keeping the exact SiLU, since the faster curves lose accuracy")
+    if fault := try_int8(calibration):
         (folder / bundle.CALIBRATION).unlink()
         say(f"The INT8 graph is left out, since it disagrees with PyTorch: {fault}")
     return measured
+
+
+def _accuracy(measured: dict[Precision, _Measured]) -> dict[Precision, Accuracy]:
+    return {precision: one.accuracy for precision, one in measured.items()}
 
 
 def _write_reference(network: Detector, canvas: Canvas, folder: Path) -> int:

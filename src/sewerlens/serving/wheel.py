@@ -10,6 +10,7 @@ from pathlib import Path
 
 from sewerlens.core.errors import ServerError
 from sewerlens.core.extras import missing, require
+from sewerlens.serving.tuning import tuned
 
 _PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
 _JOB = "Running a server here (no --server was given)"
@@ -57,8 +58,7 @@ class TritonWheel:
         }
         for name, folders in ahead.items():
             environment[name] = os.pathsep.join(filter(None, [*map(str, folders), os.getenv(name)]))
-        # NumPy would start a pool of spinning threads in every stage.
-        return environment | {"OPENBLAS_NUM_THREADS": "1"}
+        return tuned(environment)
 
 
 def _libpython_folders() -> list[Path]:

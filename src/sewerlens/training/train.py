@@ -49,21 +49,26 @@ def train(
 
 
 def pack_checkpoint(
-    checkpoint: Path, dataset: Dataset, out: Path, say: Callable[[str], None] = lambda message: None
+    checkpoint: Path,
+    dataset: Dataset,
+    out: Path,
+    say: Callable[[str], None] = lambda message: None,
+    canvas: tuple[int, int] | None = None,
 ) -> Bundle:
-    """Pack the averaged weights of a run, finished or not."""
+    """Pack the averaged weights of a run, finished or not, for its own canvas or another."""
     state, network = load_network(checkpoint)
     if state.classes != dataset.classes:
         raise DatasetError(
             f"{dataset.source}: the checkpoint's classes are {', '.join(state.classes)}"
         )
     recipe = state.recipe
-    canvas = Canvas(*recipe.canvas, recipe.resize)
+    canvas = canvas or recipe.canvas
+    network.check_canvas(*canvas)
     trained = Trained(
         network,
         recipe.architecture,
         state.classes,
-        canvas,
+        Canvas(*canvas, recipe.resize),
         recipe.min_score,
         recipe.iou_threshold,
         recipe.provenance,

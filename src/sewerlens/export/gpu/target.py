@@ -64,6 +64,7 @@ class TensorRt:
             return config
         config.ClearField("backend")
         config.ClearField("parameters")
+        del config.input[1:]  # A plan takes no threshold: skipping work gains nothing on a GPU.
         config.platform = "tensorrt_plan"
         # Only the GPU that made the plan is sure to load it.
         config.instance_group.add(

@@ -1,5 +1,6 @@
 """What every stage does for Triton: settings in, tensors out, and one error for each request."""
 
+import itertools
 import json
 import time
 from abc import ABC, abstractmethod
@@ -7,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
+import numpy as np
 import triton_python_backend_utils as backend
 from numpy.typing import NDArray
 
@@ -21,6 +23,9 @@ Image = TypeVar("Image")
 
 class Stage(ABC):
     """Triton calls `initialize` and `execute`; a stage supplies `load` and `run`."""
+
+    # Whether `run` gets a batch's requests as one. Only for a stage that refuses no input.
+    joins_requests = False
 
     @abstractmethod
     def load(self, settings: dict[str, str], folder: Path) -> None:
@@ -54,13 +59,15 @@ class Stage(ABC):
     def execute(self, requests: list[Any]) -> list[Any]:
         try:
             with self._stall_guard:
-                return [self._answer(request) for request in self.each(requests)]
+                batch = [{one.name(): one.as_numpy() for one in r.inputs()} for r in requests]
+                groups = _alike(batch) if self.joins_requests else ([one] for one in batch)
+                return [answer for group in self.each(groups) for answer in self._answer(group)]
         finally:
             self._pulse.busy_since = None
 
-    def _answer(self, request: Any) -> Any:
+    def _answer(self, group: list[Tensors]) -> list[Any]:
         try:
-            outputs = self.run({tensor.name(): tensor.as_numpy() for tensor in request.inputs()})
+            parts = _parted(self.run(_joined(group)), group)
         except InputError as error:
             failure = backend.TritonError(str(error), backend.TritonError.INVALID_ARG)
         except OverloadedError as error:
@@ -70,7 +77,27 @@ class Stage(ABC):
                 f"{type(error).__name__}: {error}", backend.TritonError.INTERNAL
             )
         else:
-            return backend.InferenceResponse(
-                [backend.Tensor(*output) for output in outputs.items()]
-            )
-        return backend.InferenceResponse(error=failure)
+            return [
+                backend.InferenceResponse([backend.Tensor(*output) for output in outputs.items()])
+                for outputs in parts
+            ]
+        return [backend.InferenceResponse(error=failure) for _ in group]
+
+
+def _alike(batch: list[Tensors]) -> Iterator[list[Tensors]]:
+    """Runs of requests that have the same optional inputs."""
+    return (list(run) for _, run in itertools.groupby(batch, set))
+
+
+def _joined(group: list[Tensors]) -> Tensors:
+    if len(group) == 1:
+        return group[0]
+    return {name: np.concatenate([inputs[name] for inputs in group]) for name in group[0]}
+
+
+def _parted(outputs: Tensors, group: list[Tensors]) -> list[Tensors]:
+    counts = (len(next(iter(inputs.values()))) for inputs in group)
+    return [
+        {name: tensor[start:end] for name, tensor in outputs.items()}
+        for start, end in itertools.pairwise(itertools.accumulate(counts, initial=0))
+    ]

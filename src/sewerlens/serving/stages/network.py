@@ -2,17 +2,24 @@
 
 from pathlib import Path
 
-from sewerlens.core.contract import GRAPH_INPUT, GRAPH_OUTPUTS
+import numpy as np
+
+from sewerlens.core.contract import GRAPH_INPUT, GRAPH_OUTPUTS, GRAPH_THRESHOLD
 from sewerlens.serving.layout import NETWORK_FILE, THREADS_PARAMETER
 from sewerlens.serving.runtime import CpuNetwork
 from sewerlens.serving.stages.base import Stage, Tensors
 
 
 class TritonPythonModel(Stage):
-    """Runs the exported graph with OpenVINO."""
+    """Runs the exported graph with OpenVINO, on all the requests of a batch together."""
+
+    joins_requests = True
 
     def load(self, settings: dict[str, str], folder: Path) -> None:
         self._network = CpuNetwork(folder / NETWORK_FILE, int(settings[THREADS_PARAMETER]))
+        self._default = np.array([settings.get(GRAPH_THRESHOLD, 0)], np.float32)
 
     def run(self, inputs: Tensors) -> Tensors:
-        return dict(zip(GRAPH_OUTPUTS, self._network(inputs[GRAPH_INPUT]), strict=True))
+        # A threshold that the last stage will refuse must not spoil other clients' results here.
+        lowest = np.nan_to_num(inputs.get(GRAPH_THRESHOLD, self._default)).min().clip(0, 1)
+        return dict(zip(GRAPH_OUTPUTS, self._network(inputs[GRAPH_INPUT], lowest), strict=True))
