@@ -28,7 +28,7 @@ def test_side_by_side_times_peers_that_do_the_same_job(tiny_bundle, tiny_dataset
     options += ("--rounds", 2, "--seconds", 0.2, "--out", tmp_path, "--cache", tmp_path)
     text = benchmark("side_by_side.py", frames, *options)
     [race] = json.loads((tmp_path / "results.json").read_text())
-    ours, bare, *peers = race["entries"]
+    ours, singly, worst, bare, *peers = race["entries"]
     for entry in (ours, *peers):
         assert len(entry["rates"]) == 2
         assert min(entry["stages"][stage] for stage in ("preprocess", "network", "nms")) > 0
@@ -36,6 +36,7 @@ def test_side_by_side_times_peers_that_do_the_same_job(tiny_bundle, tiny_dataset
     paper, textbook = (peer["boxes"] for peer in peers)
     assert min(ours["boxes"], paper) >= 1
     assert paper == textbook
+    assert worst["boxes"] > singly["boxes"] == ours["boxes"]
     assert min(*bare["rates"], *(one["value"] for one in race["figures"])) > 0
     assert f"| {sum(ours['rates']) / 2:.1f} |" in text
     assert (tmp_path / "throughput.png").read_bytes().startswith(b"\x89PNG")

@@ -58,6 +58,18 @@ def test_a_bad_image_fails_alone_and_never_reads_as_sound(client, tmp_path):
         _ = results[1].detections
 
 
+def test_images_that_travel_together_keep_their_order_and_fail_alone(client):
+    sources = [jpeg(size=(100 + extra, 80)) for extra in range(31)]
+    alone = [client.detect(one, 0.05).to_dict() for one in sources]
+    sources[21], sources[22], sources[26] = sources[21][:-300], "gone.jpg", b"text"
+    results = list(client.detect_many(sources, 0.05))
+    assert [one.source for one in results] == sources
+    assert [at for at, one in enumerate(results) if one.error] == [21, 22, 26]
+    assert all(one.error or one.detections.to_dict() == alone[at] for at, one in enumerate(results))
+    with pytest.raises(UsageError, match="from 1 to 16"):
+        client.detect_many(sources, per_request=17)
+
+
 def test_an_endless_source_is_read_only_a_little_ahead(client):
     taken, image = itertools.count(), jpeg(size=(64, 48))
     results = client.detect_many((image for _ in taken), in_flight=4)

@@ -5,13 +5,15 @@ import torch
 from onnx import numpy_helper
 
 from sewerlens.core.bundle import GRAPH, REFERENCE, Bundle
-from sewerlens.core.contract import GRAPH_INPUT, GRAPH_OUTPUTS
+from sewerlens.core.contract import GRAPH_INPUT, GRAPH_OUTPUTS, GRAPH_THRESHOLD
 from sewerlens.core.errors import BundleError
 from sewerlens.core.manifest import Accuracy
 from sewerlens.datasets.yolo import read_yolo
 from sewerlens.export.agreement import disagreement
-from sewerlens.export.precisions import derive
+from sewerlens.export.precisions import derive, read_calibration
+from sewerlens.export.silu import Curve
 from sewerlens.networks.yolox.network import Yolox
+from sewerlens.packing import silu_fitting
 from sewerlens.packing.pack import default_precision
 from sewerlens.serving.runtime import CpuNetwork
 from sewerlens.training.train import checkpoint_for, pack_checkpoint
@@ -47,7 +49,9 @@ def test_each_derived_graph_agrees_with_pytorch(bundle):
 
 
 def test_every_convolution_of_the_starter_is_in_int8():
-    nodes = derive(Bundle.open().folder, "int8").graph.node
+    graph = derive(Bundle.open().folder, "int8").graph
+    branches = (field.g for node in graph.node for field in node.attribute)
+    nodes = [node for part in (graph, *branches) for node in part.node]
     restored = {node.output[0] for node in nodes if node.op_type == "DequantizeLinear"}
     assert {node.input[1] in restored for node in nodes if node.op_type == "Conv"} == {True}
 
@@ -108,11 +112,27 @@ def test_openvino_computes_the_int8_graph_as_written(bundle):
     graph = derive(bundle.folder, "int8").SerializeToString()
     literal = onnxruntime.SessionOptions()
     literal.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    expected = onnxruntime.InferenceSession(graph, literal).run(None, {GRAPH_INPUT: canvas})
+    inputs = {GRAPH_INPUT: canvas, GRAPH_THRESHOLD: np.zeros(1, np.float32)}
+    expected = onnxruntime.InferenceSession(graph, literal).run(None, inputs)
     assert disagreement(expected, CpuNetwork(graph, 1)(canvas), "int8") is None
     stored = derive(bundle.folder, "int8").graph.initializer
     zeros = [numpy_helper.to_array(one) for one in stored if one.name.endswith(".zero")]
     assert not any(zero.dtype == np.int8 and zero.any() for zero in zeros)
+
+
+def test_another_canvas_can_be_packed_and_curves_that_lose_accuracy_are_left_out(
+    tiny_bundle, tiny_dataset, tmp_path, monkeypatch
+):
+    flat = Curve(gain=0, knee=0, leak=0, shift=0, scale=0, offset=0)
+    monkeypatch.setattr(silu_fitting, "fit_curve", lambda values: flat)
+    checkpoint, said = checkpoint_for(tiny_bundle.folder), []
+    packed = pack_checkpoint(
+        checkpoint, read_yolo(tiny_dataset), tmp_path / "out", said.append, (96, 96)
+    )
+    assert (packed.manifest.canvas, reference(packed)[0].shape) == ((96, 96), (1, 96, 96, 3))
+    assert any("exact SiLU" in line for line in said)
+    assert read_calibration(packed.folder).curves == {}
+    assert packed.manifest.accuracy["int8"].map50 > 0
 
 
 def test_focus_becomes_one_convolution_on_a_cpu(tiny_bundle):

@@ -1,6 +1,7 @@
 """The gRPC contract, as a client that knows only its names sees it."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -51,6 +52,21 @@ def test_outputs_have_the_contracts_types_and_shapes(raw):
     manifest = json.loads(parameters["manifest"].string_value)
     assert answer["model_id"][0, 0].decode() == manifest["model_id"]
     assert manifest["precision"] == "int8"
+
+
+def test_requests_that_share_a_batch_keep_their_own_thresholds(raw):
+    def scores(threshold):
+        try:
+            return infer(raw, IMAGES[:1], threshold)["scores"].tolist()
+        except triton.InferenceServerException as error:
+            return error.status()
+
+    thresholds = [[0.001], None, [0.95], [float("nan")], [0.05], [7]]
+    alone = list(map(scores, thresholds))
+    assert len(alone[0][0]) > len(alone[1][0])
+    assert alone[3] == alone[5] == "StatusCode.INVALID_ARGUMENT"
+    with ThreadPoolExecutor(12) as pool:
+        assert list(pool.map(scores, thresholds * 20)) == alone * 20
 
 
 def test_a_batch_equals_single_requests(raw):

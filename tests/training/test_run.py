@@ -1,18 +1,21 @@
 import json
 
+import numpy as np
 import pytest
 import torch
+from PIL import Image
 from safetensors.torch import load_file, save_file
 
 from sewerlens.core.bundle import WEIGHTS, Bundle
 from sewerlens.core.errors import TrainingError, UsageError
 from sewerlens.core.manifest import Architecture
+from sewerlens.datasets.dataset import Frame
 from sewerlens.datasets.yolo import read_yolo
 from sewerlens.networks.registry import build_network
 from sewerlens.networks.ssd.network import Ssd
 from sewerlens.training import finetune, schedule
 from sewerlens.training.checkpoint import load_checkpoint
-from sewerlens.training.defaults import make_recipe
+from sewerlens.training.defaults import make_recipe, without_padding
 from sewerlens.training.finetune import take_weights
 from sewerlens.training.run import run_training
 from support.commands import ROOT, csv_rows
@@ -136,3 +139,20 @@ def test_fine_tuning_an_ssd_keeps_each_prior_s_known_classes(tmp_path, monkeypat
     before, after = (network.eval()(images)[1] for network in (parent, child))
     torch.testing.assert_close(after[..., -2], before[..., -1])
     assert torch.allclose(after[..., 0], before[..., 0], atol=1e-5) == (name == "ssd")
+
+
+@pytest.mark.parametrize(
+    ("network", "sizes", "canvas"),
+    [
+        ("yolox-s", [(720, 576)] * 19 + [(400, 400)], (640, 512)),
+        ("yolox-s", [(1920, 1080)], (640, 384)),
+        ("yolox-s", [(720, 576), (576, 720)], (640, 640)),
+        ("efe-ssd", [(720, 576)], (300, 300)),
+    ],
+)
+def test_the_default_canvas_has_the_frames_shape(tmp_path, network, sizes, canvas):
+    frames = []
+    for at, size in enumerate(sizes):
+        Image.new("RGB", size).save(path := tmp_path / f"{at}.jpg")
+        frames.append(Frame(path, np.zeros((0, 4), np.float32), np.zeros(0, np.int32)))
+    assert without_padding(make_recipe(network), frames).canvas == canvas

@@ -65,6 +65,8 @@ def main() -> None:
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     # Nothing here is large linear algebra, and the pool's idle threads spin at start-up.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Frames are spread over threads whole, so OpenCV's own would only spin beside them.
+    os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
     # Unwinding, as for Ctrl-C, removes half-written outputs.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup

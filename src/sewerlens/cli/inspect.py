@@ -65,7 +65,9 @@ def inspect(
     positions = {source: position for position, source in enumerate(batch.sources)}
     failed = False
     with (
-        connect_all(server, models or (), model_names or (), triton_log=triton_log) as clients,
+        connect_all(
+            server, models or (), model_names or (), triton_log=triton_log, meanwhile=batch.warm_up
+        ) as clients,
         progress_bar("Inspecting", len(positions)) as show,
     ):
         for outcome in batch.run(

@@ -59,7 +59,7 @@ def train(
     """Train a detector on labelled frames and pack it. After a kill, the same command resumes."""
     require("train", "Training")
     from sewerlens.core.bundle import Bundle
-    from sewerlens.training.defaults import make_recipe
+    from sewerlens.training.defaults import make_recipe, without_padding
 
     settings: dict[str, Any] = {
         "canvas": parse_canvas(canvas) if canvas else None,
@@ -74,7 +74,10 @@ def train(
     start = Bundle.open(parent) if parent else None
     given = {name: value for name, value in settings.items() if value is not None}
     recipe = make_recipe(network, backbone, start, paper, **given)
-    train_with_progress(read_dataset(location), recipe, out, start, teacher)
+    dataset = read_dataset(location)
+    if not (canvas or parent or paper):
+        recipe = without_padding(recipe, dataset.split("train"))
+    train_with_progress(dataset, recipe, out, start, teacher)
 
 
 def pack(

@@ -10,7 +10,6 @@ from tritonclient import grpc as triton
 
 from sewerlens.client.calls import Caller
 from sewerlens.client.payload import ImageSource, to_payload
-from sewerlens.client.pipeline import in_groups
 from sewerlens.core.access import Endpoint, Tls
 from sewerlens.core.contract import (
     DEFAULT_MODEL_NAME,
@@ -21,6 +20,7 @@ from sewerlens.core.contract import (
 )
 from sewerlens.core.detections import Detections
 from sewerlens.core.errors import ImageError, ServerError, UsageError
+from sewerlens.core.pipeline import in_groups
 
 if TYPE_CHECKING:
     from sewerlens.core.manifest import Manifest

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from sewerlens.core.contract import Resize
 from sewerlens.core.decoding import Array, Decoded, Pixels, Size, decode
-from sewerlens.core.manifest import Resize
 
 PADDING = 114
 

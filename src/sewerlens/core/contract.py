@@ -1,6 +1,10 @@
 """Names and limits of the gRPC contract, shared by the server's stages and the client."""
 
+from typing import Literal
+
 from sewerlens.core.errors import ImageError, UsageError
+
+Resize = Literal["letterbox", "stretch"]
 
 DEFAULT_MODEL_NAME = "sewer_defects"
 DEFAULT_PORT = 8001

@@ -4,9 +4,10 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from sewerlens.core.contract import Resize
+
 BUNDLE_FORMAT_VERSION = 2
 
-Resize = Literal["letterbox", "stretch"]
 # A bundle is packed as int8 or fp32; only TensorRT serves fp16.
 Precision = Literal["int8", "fp16", "fp32"]
 Fraction = Annotated[float, Field(ge=0, le=1)]

@@ -1,7 +1,7 @@
 """A client for the server that a user named, or for one started for the occasion."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING
 
@@ -50,6 +50,7 @@ def connect_all(
     precision: "Precision | None" = None,
     triton_log: bool = False,
     timeout: float = DEFAULT_TIMEOUT_SECONDS,
+    meanwhile: Callable[[], None] | None = None,
 ) -> Iterator[list[Client]]:
     """Like `connect`, with a client for each of a server's `model_names`, or each of `models`."""
     if server and (models or precision):
@@ -64,7 +65,7 @@ def connect_all(
                 raise UsageError("without --server, give one --model for each --model-name")
             bundles = dict(zip(names, folders, strict=True))
             server = stack.enter_context(
-                serve_bundles(bundles, precision, show_log=triton_log)
+                serve_bundles(bundles, precision, show_log=triton_log, meanwhile=meanwhile)
             ).address
         to = Endpoint(server) if isinstance(server, str) else server
         yield [
@@ -79,6 +80,7 @@ def serve_bundles(
     port: int = 0,
     *,
     show_log: bool = False,
+    meanwhile: Callable[[], None] | None = None,
 ) -> "EmbeddedServer":
     """An embedded server, not yet started, with an ensemble for each bundle, by model name."""
     TritonWheel.find()  # Says what is missing, before an import below fails on it.
@@ -88,5 +90,8 @@ def serve_bundles(
 
     bundles = {name: Bundle.open(folder) for name, folder in folders.items()}
     return EmbeddedServer(
-        lambda out: export_repository(bundles, out, precision), port, show_log=show_log
+        lambda out: export_repository(bundles, out, precision),
+        port,
+        show_log=show_log,
+        meanwhile=meanwhile,
     )

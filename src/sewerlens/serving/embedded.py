@@ -40,15 +40,22 @@ class EmbeddedServer:
         repository: An exported repository, or a function that writes one at the path it is given.
         port: The gRPC port; any free one by default.
         show_log: Whether to copy Triton's own log to standard error.
+        meanwhile: Work of the caller's own, to be done while Triton first starts.
     """
 
     def __init__(
-        self, repository: Path | Callable[[Path], None], port: int = 0, *, show_log: bool = False
+        self,
+        repository: Path | Callable[[Path], None],
+        port: int = 0,
+        *,
+        show_log: bool = False,
+        meanwhile: Callable[[], None] | None = None,
     ) -> None:
         self._repository = repository
         self._host = "127.0.0.1"
         self._port = port
         self._show_log = show_log
+        self._meanwhile = meanwhile
         self._last_lines: deque[str] = deque(maxlen=_LOG_LINES_KEPT)
         self._ready = False
         self._settled = threading.Event()
@@ -78,7 +85,7 @@ class EmbeddedServer:
             threading.Thread(target=self._read_log, daemon=True).start()
             self._lay_out_models(self._work)
             wheel.link_backends(self._work / "backends")
-            self._start()
+            self._start(self._meanwhile)
             self._watcher.start()
         except BaseException:
             self.__exit__()
@@ -99,7 +106,7 @@ class EmbeddedServer:
         if self._gave_up:
             raise self._gave_up
 
-    def _start(self) -> None:
+    def _start(self, meanwhile: Callable[[], None] | None = None) -> None:
         """Have the guardian start Triton, in place of any that runs, and wait until it serves."""
         assert self._guardian.stdin is not None
         self._ready = False
@@ -108,6 +115,8 @@ class EmbeddedServer:
             print(file=self._guardian.stdin, flush=True)
         except (BrokenPipeError, ValueError) as error:
             raise ServerError("the server's guardian process was ended") from error
+        if meanwhile:
+            meanwhile()
         self._settled.wait(_START_TIMEOUT_SECONDS)
         if not self._ready:
             raise ServerError(f"Triton did not start: {self._cause()}")

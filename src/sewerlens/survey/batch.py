@@ -10,9 +10,10 @@ from typing import Literal
 from sewerlens.client.client import Client
 from sewerlens.core.errors import InputError, ReportError, UsageError
 from sewerlens.core.files import UniqueNames
-from sewerlens.detection.connect import connect
+from sewerlens.detection.connect import connect_all
 from sewerlens.survey.codes import read_codes
 from sewerlens.survey.detectors import Detectors
+from sewerlens.survey.distance import ocr
 from sewerlens.survey.footage import Source, as_text
 from sewerlens.survey.inspection import inspect_survey, report_id
 from sewerlens.survey.records import OBSERVATIONS, Survey
@@ -70,7 +71,11 @@ def inspect(
     batch = Batch(paths, Path(out), settings or Settings(), Path(surveys) if surveys else None)
     with ExitStack() as stack:
         given = [clients] if isinstance(clients, Client) else clients
-        return list(batch.run(given or [stack.enter_context(connect())]))
+        return list(
+            batch.run(
+                given or stack.enter_context(connect_all(None, (), (), meanwhile=batch.warm_up))
+            )
+        )
 
 
 class Batch:
@@ -99,6 +104,11 @@ class Batch:
         self._names = [name for _, name in found]
         paths = [source.path for source in self.sources]
         self._rows, self.notes = read_sheet(sheet).match(paths) if sheet else ({}, [])
+
+    def warm_up(self) -> None:
+        """What can be done while a server starts."""
+        if not self._settings.distance_log:
+            ocr.warm_up()
 
     def run(
         self,

@@ -1,7 +1,9 @@
 """Gathers a survey's distances while it is scanned, from whichever source it has."""
 
 import math
-from collections import Counter
+from collections import Counter, deque
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
@@ -21,10 +23,12 @@ from sewerlens.video.reader import TimedFrame, VideoReader
 # Far apart first, since the search stops once it has seen the counter change.
 _SEARCHED_SHARES = (0.5, 0.9, 0.15, 0.7, 0.3, 0.97, 0.03, 0.6, 0.4)
 _LOG_GAP_SECONDS = 60
+# Until the counter has been found, whole frames wait for it.
+_WAITING_BYTES = 100 << 20
 
 
 class Gauge:
-    """Reads nothing: for footage with no counter. `rows` are the times for `distances.csv`."""
+    """A source of distances. `rows` are the times for `distances.csv`."""
 
     source: Literal["counter", "log"] | None = None
 
@@ -38,8 +42,8 @@ class Gauge:
         if self.rows and math.floor(frame.time + 1e-3) == math.floor(self.rows[-1] + 1e-3):
             return
         self.rows.append(frame.time)
-        if not blank and (figure := self._read(frame)):
-            self._figures[frame.time] = figure
+        if not blank:
+            self._take(frame)
 
     def odometer(self) -> Odometer:
         """After the scan."""
@@ -48,6 +52,13 @@ class Gauge:
     def row(self, odometer: Odometer, time: float) -> float | None:
         """The distance for `distances.csv`: what was read there, and nothing in between."""
         return odometer.readings.get(time)
+
+    def close(self) -> None:
+        """Drop any readings that are still to be taken."""
+
+    def _take(self, frame: TimedFrame) -> None:
+        if figure := self._read(frame):
+            self._figures[frame.time] = figure
 
     def _read(self, frame: TimedFrame) -> Figure | None:
         return None
@@ -65,14 +76,34 @@ class Gauge:
 
 
 class _VideoCounter(Gauge):
+    """Finds and reads the counter on a thread of its own, so that the scan need not wait."""
+
     source = "counter"
 
-    def __init__(self, reader: CounterReader, unit: Unit | None) -> None:
+    def __init__(self, video: VideoReader, region: Region | None, unit: Unit | None) -> None:
         super().__init__(unit)
-        self._reader = reader
+        self._thread = ThreadPoolExecutor(1)
+        self._search = self._thread.submit(_find_counter, video, region)
+        self._waiting: deque[Future[None]] = deque()
+
+    def odometer(self) -> Odometer:
+        self._search.result()
+        while self._waiting:
+            self._waiting.popleft().result()
+        return super().odometer()
+
+    def close(self) -> None:
+        self._thread.shutdown(wait=False, cancel_futures=True)
+
+    def _take(self, frame: TimedFrame) -> None:
+        waiting, most = self._waiting, _WAITING_BYTES // frame.pixels.nbytes
+        while waiting and (waiting[0].done() or len(waiting) > most):
+            waiting.popleft().result()
+        waiting.append(self._thread.submit(super()._take, replace(frame, previews=())))
 
     def _read(self, frame: TimedFrame) -> Figure | None:
-        return self._reader(frame.pixels)
+        reader = self._search.result()
+        return reader(frame.pixels) if reader else None
 
 
 class _StillCounters(Gauge):
@@ -111,15 +142,14 @@ class _Log(Gauge):
 
 
 def choose_gauge(footage: Footage, settings: Settings) -> Gauge:
-    """The log if there is one; else the counter, which for a video is searched for now."""
+    """The log if there is one; else the counter. Close it afterwards."""
     if not isinstance(footage, VideoFootage):
         if settings.distance_log:
             raise InputError("a distance log needs a video, since stills have no times")
         return _StillCounters(settings.counter_region, settings.unit)
     if settings.distance_log:
         return _Log(settings.distance_log, settings.unit, footage.reader.duration)
-    reader = _find_counter(footage.reader, settings.counter_region)
-    return _VideoCounter(reader, settings.unit) if reader else Gauge(settings.unit)
+    return _VideoCounter(footage.reader, settings.counter_region, settings.unit)
 
 
 def _find_counter(video: VideoReader, region: Region | None) -> CounterReader | None:

@@ -3,6 +3,7 @@
 import hashlib
 import tempfile
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
@@ -26,6 +27,8 @@ from sewerlens.survey.scan import scan
 from sewerlens.survey.settings import Settings
 from sewerlens.survey.tracks import Track
 from sewerlens.video.reader import VideoReader
+
+_CLIP_THREADS = 4
 
 
 def report_id(source_digest: str, detectors: Detectors, settings: Settings) -> str:
@@ -55,7 +58,7 @@ def inspect_survey(
         else:
             footage = VideoFootage(stack.enter_context(VideoReader(source.path)))
             length = footage.reader.duration or 0
-        gauge = choose_gauge(footage, settings)
+        gauge = stack.enter_context(closing(choose_gauge(footage, settings)))
         draft = stack.enter_context(drafting(out))
         (draft / picture_file("")).parent.mkdir(parents=True)
 
@@ -156,4 +159,5 @@ def _with_clips(
         save_clip(reel, track, rate, draft / clip_file(observation.id))
         return observation.model_copy(update={"clip": clip_file(observation.id)})
 
-    return list(map(add_clip, observations, tracks))
+    with ThreadPoolExecutor(_CLIP_THREADS) as pool:
+        return list(pool.map(add_clip, observations, tracks))

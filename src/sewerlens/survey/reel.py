@@ -2,6 +2,7 @@
 
 import bisect
 import math
+import threading
 from collections import deque
 from collections.abc import Iterable, Iterator
 from typing import IO
@@ -23,6 +24,7 @@ class Reel:
 
     def __init__(self, scratch: IO[bytes]) -> None:
         self._scratch = scratch
+        self._reading = threading.Lock()  # Clips are made on several threads.
         self._frames: dict[float, _Place] = {}
         self._previews: list[tuple[float, _Place]] = []
         self._recent: deque[Preview] = deque()
@@ -62,5 +64,6 @@ class Reel:
         return self._scratch.seek(0, 2), self._scratch.write(data)
 
     def _read(self, place: _Place) -> bytes:
-        self._scratch.seek(place[0])
-        return self._scratch.read(place[1])
+        with self._reading:
+            self._scratch.seek(place[0])
+            return self._scratch.read(place[1])

@@ -1,18 +1,25 @@
 """The recipe that suits a starting point, for a user who gives only a few settings."""
 
+from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from pydantic import ValidationError
 
 from sewerlens.core.bundle import Bundle
+from sewerlens.core.canvas import Canvas
 from sewerlens.core.errors import UsageError
 from sewerlens.core.manifest import Architecture
+from sewerlens.datasets.dataset import Frame
+from sewerlens.datasets.loading import load_frame
 from sewerlens.networks.registry import default_canvas, is_ssd
+from sewerlens.networks.yolox.head import STRIDES
 from sewerlens.networks.yolox.timm_backbone import is_transformer
 from sewerlens.training.papers import EFE_SSD, PAPERS
 from sewerlens.training.recipe import Recipe
 
 _FINE_TUNING_SHARE = 0.5
+_SAMPLED_FRAMES = 100
 # At a head's rate, a transformer forgets what it was pretrained on.
 _TRANSFORMER_RATES = (0.003, 0.025)
 
@@ -50,6 +57,16 @@ def make_recipe(
     except ValidationError as error:
         fault = error.errors()[0]
         raise UsageError(f"{fault['loc'][0]}: {fault['msg']}") from error
+
+
+def without_padding(recipe: Recipe, frames: Sequence[Frame]) -> Recipe:
+    """The recipe without the part of its canvas that nine in ten of those frames leave empty."""
+    canvas = Canvas(*recipe.canvas, recipe.resize)
+    sampled = frames[:: -(-len(frames) // _SAMPLED_FRAMES)]
+    sizes = [load_frame(frame, canvas).pixels.shape[1::-1] for frame in sampled]
+    usual = np.quantile(sizes, 0.9, axis=0, method="higher")
+    sides = np.minimum(-(-usual // STRIDES[-1]) * STRIDES[-1], recipe.canvas)
+    return recipe.model_copy(update={"canvas": tuple(sides.tolist())})
 
 
 def _usual_recipe(architecture: Architecture) -> Recipe:

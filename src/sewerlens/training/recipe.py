@@ -4,7 +4,8 @@ from typing import Literal
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
-from sewerlens.core.manifest import Architecture, Fraction, Provenance, Record, Resize
+from sewerlens.core.contract import Resize
+from sewerlens.core.manifest import Architecture, Fraction, Provenance, Record
 
 CANVAS_STEP = 32
 

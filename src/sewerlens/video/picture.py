@@ -29,7 +29,11 @@ class Developer:
 
     def __call__(self, frame: av.VideoFrame) -> Pixels:
         """BGR [H, W, 3] in the display shape."""
-        return _finish(self._progressive(frame), self._size(frame), frame.rotation, self._converter)
+        converted = self._converter.reformat(self._progressive(frame), format="bgr24", threads=1)
+        pixels: Array = converted.to_ndarray()
+        if pixels.shape[1::-1] != (size := self._size(frame)):
+            pixels = cv2.resize(pixels, size, interpolation=cv2.INTER_LINEAR)
+        return _upright(pixels, frame.rotation)
 
     def later(self, frame: av.VideoFrame, longest_side: int) -> Callable[[], Pixels]:
         """A function that gives the picture shrunk, and may be called on one other thread."""
@@ -41,7 +45,13 @@ class Developer:
             source = self._shrinker.reformat(
                 source, *size, interpolation="FAST_BILINEAR", threads=1
             )
-        return partial(_finish, source, size, frame.rotation, self._later_converter)
+        return partial(self._preview, source, size, frame.rotation)
+
+    def _preview(self, frame: av.VideoFrame, size: Size, rotation: int) -> Pixels:
+        small = self._later_converter.reformat(
+            frame, *size, "bgr24", interpolation="FAST_BILINEAR", threads=1
+        )
+        return _upright(small.to_ndarray(), rotation)
 
     def _size(self, frame: av.VideoFrame) -> Size:
         size = max(1, round(frame.width * self._pixel_aspect)), frame.height
@@ -67,10 +77,7 @@ class Developer:
         return self._field_graphs[shape].vpull()
 
 
-def _finish(frame: av.VideoFrame, size: Size, rotation: int, converter: VideoReformatter) -> Pixels:
-    pixels: Array = converter.reformat(frame, format="bgr24", threads=1).to_ndarray()
-    if pixels.shape[1::-1] != size:
-        pixels = cv2.resize(pixels, size, interpolation=cv2.INTER_LINEAR)
+def _upright(pixels: Array, rotation: int) -> Pixels:
     return np.ascontiguousarray(np.rot90(pixels, round(rotation / 90) % 4))
 
 

@@ -24,7 +24,8 @@ PREVIEW_RATE = 6
 # Previews are made only this near to a sampled frame.
 PREVIEW_REACH_SECONDS = 2.0
 
-_DECODER_THREADS = 3
+# More than the cores, since frames wait on each other: with three, a tenth of the time is idle.
+_DECODER_THREADS = 8
 _PREVIEW_SIDE = 480
 _TIME_SLACK = 1e-3
 # Timestamps that go back further than this have restarted, as in recordings joined end to end.

@@ -12,8 +12,9 @@ from torch import Tensor
 from sewerlens.core.bundle import Bundle
 from sewerlens.core.canvas import Canvas
 from sewerlens.core.catalogue import match_classes
+from sewerlens.core.contract import Resize
 from sewerlens.core.errors import BundleError, DatasetError, UsageError
-from sewerlens.core.manifest import Architecture, Provenance, Resize
+from sewerlens.core.manifest import Architecture, Provenance
 from sewerlens.datasets.dataset import Dataset, Frame
 from sewerlens.datasets.loading import check_images
 from sewerlens.metrics.direct import score_network

@@ -7,9 +7,8 @@ import cv2
 import numpy as np
 
 from sewerlens.core.canvas import Canvas
-from sewerlens.core.contract import GRAPH_INPUT, OVERLOADED
+from sewerlens.core.contract import GRAPH_INPUT, OVERLOADED, Resize
 from sewerlens.core.errors import ImageError, OverloadedError
-from sewerlens.core.manifest import Resize
 from sewerlens.serving.gate import Gate
 from sewerlens.serving.layout import TICKET
 from sewerlens.serving.stages.base import Stage, Tensors

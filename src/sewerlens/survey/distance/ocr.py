@@ -46,6 +46,11 @@ def read_line(pixels: Array) -> tuple[str, float]:
     return (found.txts[0], float(found.scores[0])) if getattr(found, "txts", None) else ("", 0.0)
 
 
+def warm_up() -> None:
+    """Load the library now. That holds Python's lock for half a second, and would stall a scan."""
+    _engine()
+
+
 @cache
 def _engine() -> Any:
     from rapidocr import EngineType, RapidOCR

@@ -7,12 +7,14 @@ from pathlib import Path, PureWindowsPath
 from sewerlens.client.payload import encode_pixels
 from sewerlens.core.canvas import Canvas
 from sewerlens.core.catalogue import CATALOGUE, meaning_of
+from sewerlens.core.pipeline import in_order
 from sewerlens.detection.drawing import colour_of
 from sewerlens.survey.records import Survey, clip_file, codes_of, picture_file
 from sewerlens.survey.report.rendering import render_to
 
 _SNAPSHOT = (768, 78)
-_FILMSTRIP = (384, 60)
+# Standard definition decodes to this width at half scale, which takes half the time.
+_FILMSTRIP = (360, 60)
 
 
 def title_of(survey: Survey) -> str:
@@ -41,13 +43,16 @@ def write_page(survey: Survey, folder: Path, path: Path) -> None:
 
 
 def _media(survey: Survey, folder: Path) -> Iterator[tuple[str, str]]:
-    """Each picture's and clip's element id and data URL, made one at a time."""
+    """Each picture's and clip's element id and data URL, made a few at a time."""
     featured = {one.frame for one in survey.observations}
-    for key, picture in survey.pictures.items():
+
+    def picture(key: str) -> tuple[str, str]:
         side, quality = _SNAPSHOT if key in featured else _FILMSTRIP
-        side = min(side, max(picture.size))
+        side = min(side, max(survey.pictures[key].size))
         pixels = Canvas(side, side).decode((folder / picture_file(key)).read_bytes()).pixels
-        yield f"picture-{key}", _data_url("image/jpeg", encode_pixels(pixels, quality))
+        return f"picture-{key}", _data_url("image/jpeg", encode_pixels(pixels, quality))
+
+    yield from in_order(picture, survey.pictures)
     for one in survey.observations:
         if one.clip:
             yield (

@@ -12,10 +12,17 @@ Answer = TypeVar("Answer")
 _FEWEST_GROUPS = 4
 
 
+def in_order(
+    work: Callable[[Job], Answer], jobs: Iterable[Job], ahead: int = 8
+) -> Iterator[Answer]:
+    """Like `map`, with at most `ahead` jobs taken before their answers have been given."""
+    return in_groups(lambda group: [work(job) for job in group], jobs, ahead, 1)
+
+
 def in_groups(
     work: Callable[[list[Job]], list[Answer]], jobs: Iterable[Job], ahead: int, largest: int
 ) -> Iterator[Answer]:
-    """Each job's answer, with at most `ahead` jobs taken before theirs have been given.
+    """`in_order`, for work that takes up to `largest` jobs at once.
 
     The first `ahead` go singly, so that a short run is spread as widely as it can be.
     """
