@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 
 import pytest
 from hypothesis import settings
@@ -11,6 +12,11 @@ from support.datasets import write_dataset
 from support.surveys import SHORT
 
 opt_out_of_telemetry()
+# A shell starts background jobs with Ctrl-C ignored, and commands under test would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+if os.getenv("PYTEST_XDIST_WORKER"):
+    # Beside another worker, PyTorch's threads spend their time waiting for each other.
+    os.environ["OMP_NUM_THREADS"] = "1"
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("seeded")
 

@@ -79,7 +79,7 @@ def markdown(races: list[Race]) -> str:
     tried = [
         (race.title, one.name, "; ".join(f"{name}: {rate:.1f}" for name, rate in one.tried.items()))
         for race, one in entries
-        if one.tried
+        if len(one.tried) > 1
     ]
     header = (
         "Model",

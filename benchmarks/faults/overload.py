@@ -16,7 +16,7 @@ _PATIENT_IN_FLIGHT = 12
 
 
 def run(bench: Bench) -> Iterator[Row]:
-    """Capacity is what one client gets that keeps as many in flight as `detect_many`."""
+    """Capacity is what one client gets that keeps the server supplied."""
     requests = [request_for(frame) for frame in bench.frames]
     seconds, calm = bench.scaled(60, 5), bench.scaled(10, 3)
     manifest = Bundle.open(bench.slow_model).manifest

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from sewerlens.survey.review import review
     from sewerlens.survey.settings import Settings
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "AccessError",
     "Client",

@@ -1,5 +1,7 @@
 """The CPU's shortcuts change no candidate that counts."""
 
+from itertools import chain
+
 import numpy as np
 import onnxruntime
 import pytest
@@ -52,7 +54,7 @@ def test_candidates_from_the_threshold_up_are_the_plain_graphs(served, plain_out
     assert any(expected)
     actual = counted(served(canvases(STARTER), min_score), min_score)
     assert list(map(len, actual)) == list(map(len, expected))
-    assert np.allclose(sum(actual, []), sum(expected, []), atol=1e-4)
+    assert np.allclose([*chain(*actual)], [*chain(*expected)], atol=1e-4)
 
 
 def test_each_class_tower_is_a_branch_of_its_own(tiny_bundle):

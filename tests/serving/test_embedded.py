@@ -82,18 +82,20 @@ def test_a_stage_that_cannot_load_is_named(repository):
         pass
 
 
-def test_a_network_that_yields_nan_is_an_error(repository):
+# A level's classes count only if its objectness reaches the threshold.
+@pytest.mark.parametrize(("predictor", "min_score"), [("obj", None), ("cls", 0)])
+def test_a_network_that_yields_nan_is_an_error(repository, predictor, min_score):
     path = repository / "sewer_defects_network/1/network.onnx"
     model = onnx.load(path)
-    [bias] = [one for one in model.graph.initializer if one.name.endswith("cls_preds.2.bias")]
-    bias.raw_data = np.array([np.nan] + [0] * 6, np.float32).tobytes()
+    [bias] = [one for one in model.graph.initializer if f"{predictor}_preds.2.bias" in one.name]
+    bias.raw_data = np.float32("nan").tobytes() + bias.raw_data[4:]
     onnx.save(model, path)
     with (
         EmbeddedServer(repository) as server,
         Client(server.address) as client,
         pytest.raises(ServerError, match="not finite"),
     ):
-        client.detect(jpeg())
+        client.detect(jpeg(), min_score)
 
 
 def test_overload_is_refused_and_a_patient_client_waits_it_out(repository, tmp_path, monkeypatch):

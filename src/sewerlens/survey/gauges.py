@@ -93,7 +93,8 @@ class _VideoCounter(Gauge):
         return super().odometer()
 
     def close(self) -> None:
-        self._thread.shutdown(wait=False, cancel_futures=True)
+        # Waits for the reading in hand, since the next survey uses the same OCR engine.
+        self._thread.shutdown(cancel_futures=True)
 
     def _take(self, frame: TimedFrame) -> None:
         waiting, most = self._waiting, _WAITING_BYTES // frame.pixels.nbytes

@@ -9,7 +9,6 @@ from sewerlens.client.payload import encode_pixels
 from sewerlens.core.decoding import decode
 from sewerlens.core.drafts import draft_folder
 from sewerlens.core.files import staged
-from sewerlens.core.pipeline import in_order
 from sewerlens.detection.drawing import draw_boxes
 from sewerlens.survey.records import OBSERVATIONS, REPORT_FILES, Observation, Survey, picture_file
 from sewerlens.survey.report.page import write_page
@@ -74,7 +73,7 @@ def _move(names: Iterable[str], source: Path, target: Path) -> None:
 
 def write_report(survey: Survey, folder: Path) -> Survey:
     """Write the snapshots, page and tables from the frames in `folder`; return what was stored."""
-    observations = tuple(in_order(lambda one: _with_snapshot(one, folder), survey.observations))
+    observations = tuple(_with_snapshot(one, folder) for one in survey.observations)
     survey = survey.model_copy(update={"observations": observations})
     write_page(survey, folder, folder / REPORT)
     write_observations(folder / OBSERVATIONS_CSV, [(survey, "")])
