@@ -26,7 +26,7 @@ run: .venv/server.installed
 	$(BIN)/sewerlens inspect --out "$$OUT/$$name-report" -- "$$INPUT"
 
 test: lint
-	$(BIN)/python -m pytest -q --numprocesses 2 --dist loadfile --no-loadscope-reorder
+	$(BIN)/python -m pytest -q --numprocesses 2 --dist loadgroup --no-loadscope-reorder
 
 test-gpu: .venv/dev.installed
 	@$(INSTALL) --editable ".[tensorrt]"

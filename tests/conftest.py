@@ -21,6 +21,16 @@ settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A file stays with one worker, and so do all that need the slowly made tiny bundle."""
+    training = {item.path for item in items if "tiny_bundle" in item.fixturenames}
+    for item in items:
+        item.add_marker(
+            pytest.mark.xdist_group("tiny" if item.path in training else item.path.stem)
+        )
+
+
 @pytest.fixture(scope="session")
 def server():
     """The address of a real Triton that serves the starter."""

@@ -4,7 +4,7 @@ import json
 import shutil
 from pathlib import Path
 
-from peers.protocol import square_of
+from peers.protocol import published_canvas
 from tritonclient.grpc import model_config_pb2 as pb
 
 from sewerlens.core.manifest import Manifest
@@ -39,7 +39,7 @@ def write_ensemble(
 ) -> None:
     """Add an ensemble whose network has so many instances, of so many threads each."""
     settings = manifest.model_dump(include={"resize", "classes", "min_score", "iou_threshold"})
-    settings |= {"canvas": square_of(manifest.canvas), "onnx": str(onnx), "threads": threads}
+    settings |= {"canvas": published_canvas(manifest.canvas), "onnx": str(onnx), "threads": threads}
     ensemble = _config(name, ("image",), (*_RESULTS, "image_size"), platform="ensemble")
     for stage, (inputs, outputs) in _WIRING.items():
         config = _config(f"{name}_{stage}", inputs, outputs, backend="python")

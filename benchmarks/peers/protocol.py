@@ -32,9 +32,10 @@ class Timing(NamedTuple):
 Steps = Generator[Step, None, None]
 
 
-def square_of(canvas: tuple[int, int]) -> tuple[int, int]:
-    """YOLOX's authors run every frame on a square canvas."""
-    return max(canvas), max(canvas)
+def published_canvas(canvas: tuple[int, int]) -> tuple[int, int]:
+    """YOLOX's authors run every frame on a square. A size that they never used stays as it is."""
+    side = max(canvas)
+    return (side, side) if side in (416, 640) else canvas
 
 
 def measure(steps: Steps, seconds: float, warm_up: int = 2) -> Timing:

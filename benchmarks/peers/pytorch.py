@@ -21,7 +21,7 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 from torchvision.ops import batched_nms
 
-from peers.protocol import Step, Steps, answer, square_of
+from peers.protocol import Step, Steps, answer, published_canvas
 from sewerlens.core.bundle import WEIGHTS, Bundle
 from sewerlens.core.files import staged
 from sewerlens.networks.registry import build_network
@@ -76,7 +76,11 @@ def yolox_settings(bundle: Bundle, images: list[bytes]) -> dict[str, partial[Ste
     from yolox.data import ValTransform  # type: ignore[import-untyped]
     from yolox.utils import postprocess
 
-    manifest, transform, square = bundle.manifest, ValTransform(), square_of(bundle.manifest.canvas)
+    manifest, transform, canvas = (
+        bundle.manifest,
+        ValTransform(),
+        published_canvas(bundle.manifest.canvas),
+    )
     precision = torch.float16 if _DEVICE.type == "cuda" else torch.float32
     model = authors_yolox(bundle).to(_DEVICE, precision)
 
@@ -89,8 +93,8 @@ def yolox_settings(bundle: Bundle, images: list[bytes]) -> dict[str, partial[Ste
     def prepare(pixels: Any) -> Any:
         # S-BIRD's frames are stretched before the authors' code sees them.
         if manifest.resize == "stretch":
-            pixels = cv2.resize(pixels, square)
-        return transform(pixels, None, square)[0]
+            pixels = cv2.resize(pixels, canvas)
+        return transform(pixels, None, canvas[::-1])[0]
 
     stages = (prepare, lambda tensor: model(tensor.to(precision)), suppress)
     return {f"batch {batch}": partial(pipeline, images, batch, *stages) for batch in _BATCHES}
@@ -131,7 +135,7 @@ def own_settings(bundle: Bundle, images: list[bytes], bf16: bool) -> dict[str, p
 
 def write_onnx(bundle: Bundle, out: Path) -> None:
     """FP32 [1, 3, H, W] in; every cell's box, objectness and class scores out."""
-    example = torch.zeros(1, 3, *square_of(bundle.manifest.canvas))
+    example = torch.zeros(1, 3, *published_canvas(bundle.manifest.canvas)[::-1])
     with staged(out) as draft:
         names = {"input_names": ["canvas"], "output_names": ["cells"]}
         torch.onnx.export(authors_yolox(bundle), (example,), draft, dynamo=False, **names)  # type: ignore[arg-type]
