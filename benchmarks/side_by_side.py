@@ -162,7 +162,7 @@ def race_on_video(bundle: Bundle, arena: Arena, options: argparse.Namespace) -> 
         export = choose(theirs, singly, options.seconds)
     track = rivals.ultralytics_command("track", "yolo26n", 416, arena, bundle)
     frames = options.minutes * 60 * 2
-    for _ in range(min(options.rounds, 2)):
+    for _ in range(min(options.rounds, 3)):
         with tempfile.TemporaryDirectory() as out:
             taken = run(*SEWERLENS, "inspect", video, "--model", bundle.folder, "--out", out)
         ours.rates.append(frames / taken.seconds)
@@ -184,10 +184,10 @@ def parse() -> argparse.Namespace:
     add("--peer-python", type=Path, help="the Python of an environment with Ultralytics")
     add("--rows", nargs="+", choices=ROWS, help="a model's name runs it without peers")
     add("--precision", choices=("int8", "fp32"), help="to serve, except for track")
-    add("--rounds", type=int, default=3)
-    add("--seconds", type=float, default=5, help="for each contestant in each round")
+    add("--rounds", type=int, default=5)
+    add("--seconds", type=float, default=4, help="for each contestant in each round")
     add("--minutes", type=int, default=6, help="of video")
-    add("--in-flight", type=int, default=max(IN_FLIGHT, 8 * usable_cores()), help="at a time")
+    add("--in-flight", type=int, default=max(IN_FLIGHT, 8 * usable_cores()), help="images")
     add("--server", type=Endpoint, metavar="HOST:PORT", help="a Triton on this host, as for a GPU")
     add("--out", type=Path, default=Path("side-by-side"), help="for the table and the plot")
     add("--cache", type=Path, default=CACHE, help="for the peers' models and the video")

@@ -76,11 +76,8 @@ def yolox_settings(bundle: Bundle, images: list[bytes]) -> dict[str, partial[Ste
     from yolox.data import ValTransform  # type: ignore[import-untyped]
     from yolox.utils import postprocess
 
-    manifest, transform, canvas = (
-        bundle.manifest,
-        ValTransform(),
-        published_canvas(bundle.manifest.canvas),
-    )
+    manifest, transform = bundle.manifest, ValTransform()
+    canvas = published_canvas(manifest.canvas)
     precision = torch.float16 if _DEVICE.type == "cuda" else torch.float32
     model = authors_yolox(bundle).to(_DEVICE, precision)
 

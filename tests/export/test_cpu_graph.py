@@ -52,7 +52,7 @@ def plain_outputs():
 def test_candidates_from_the_threshold_up_are_the_plain_graphs(served, plain_outputs, min_score):
     expected = counted(plain_outputs, min_score)
     assert any(expected)
-    actual = counted(served(canvases(STARTER), min_score), min_score)
+    actual = counted(served(canvases(STARTER), min_score), 1e-9)
     assert list(map(len, actual)) == list(map(len, expected))
     assert np.allclose([*chain(*actual)], [*chain(*expected)], atol=1e-4)
 

@@ -183,19 +183,19 @@ class Client:
 
 
 def _detections(answer: triton.InferResult) -> list[Detections]:
-    names = ("count", "boxes", "scores", "class_ids", "labels", "codes", "image_size", "model_id")
-    images = zip(*map(answer.as_numpy, names), strict=True)
+    counts, model_ids = (answer.as_numpy(name)[:, 0] for name in ("count", "model_id"))
+    boxes, scores, class_ids, labels, codes, sizes = map(
+        answer.as_numpy, ("boxes", "scores", "class_ids", "labels", "codes", "image_size")
+    )
     return [
         Detections(
-            xyxy=boxes[:count].copy(),
-            scores=scores[:count].copy(),
-            class_ids=class_ids[:count].copy(),
-            labels=tuple(label.decode() for label in labels[:count]),
-            codes=tuple(code.decode() for code in codes[:count]),
-            image_size=(int(width), int(height)),
-            model_id=model_id.decode(),
+            xyxy=boxes[at, :count].copy(),
+            scores=scores[at, :count].copy(),
+            class_ids=class_ids[at, :count].copy(),
+            labels=tuple(label.decode() for label in labels[at, :count]),
+            codes=tuple(code.decode() for code in codes[at, :count]),
+            image_size=tuple(sizes[at].tolist()),
+            model_id=model_ids[at].decode(),
         )
-        for (count,), boxes, scores, class_ids, labels, codes, (width, height), (
-            model_id,
-        ) in images
+        for at, count in enumerate(counts)
     ]

@@ -1,6 +1,6 @@
 """Gives a CPU graph the lowest score that is wanted, so that it can leave out needless work.
 
-Candidates from that score up are exactly what they would have been. The others mean nothing.
+Candidates from that score up are exactly what they would have been. The others score 0.
 """
 
 import copy
@@ -18,7 +18,7 @@ _FLOAT = onnx.TensorProto.FLOAT
 def add_threshold(graph: onnx.GraphProto, constants: Constants) -> None:
     """Add the input, which is one number for the whole batch."""
     graph.input.append(helper.make_tensor_value_info(GRAPH_THRESHOLD, _FLOAT, [1]))
-    _level_low_scores(graph, constants)
+    _zero_low_scores(graph, constants)
     convolved = {node.output[0] for node in graph.node if node.op_type == "Conv"}
     # Each of YOLOX's levels ends by stacking its box, objectness and class maps.
     levels = [
@@ -31,16 +31,16 @@ def add_threshold(graph: onnx.GraphProto, constants: Constants) -> None:
             _guard_class_tower(graph, constants, objectness, classes)
 
 
-def _level_low_scores(graph: onnx.GraphProto, constants: Constants) -> None:
-    """TopK is several times faster when most of its input is equal."""
+def _zero_low_scores(graph: onnx.GraphProto, constants: Constants) -> None:
+    """TopK is also several times faster when most of its input is equal."""
     nodes = list(graph.node)
     at, top = next((at, node) for at, node in enumerate(nodes) if node.op_type == "TopK")
-    constants["half"] = np.array(0.5, np.float32)
+    constants["no_score"] = np.array(0, np.float32)
     nodes[at:at] = [
-        _node("Mul", [GRAPH_THRESHOLD, "half"], "unwanted_score"),
-        _node("Max", [top.input[0], "unwanted_score"], "levelled_scores"),
+        _node("Less", [top.input[0], GRAPH_THRESHOLD], "unwanted"),
+        _node("Where", ["unwanted", "no_score", top.input[0]], "wanted_scores"),
     ]
-    top.input[0] = "levelled_scores"
+    top.input[0] = "wanted_scores"
     replace_nodes(graph, nodes)
 
 

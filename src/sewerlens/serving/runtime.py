@@ -32,7 +32,7 @@ class CpuNetwork:
     def __call__(self, canvases: NDArray[np.uint8], min_score: float = 0) -> list[NDArray[Any]]:
         """Canvases [B, H, W, 3] to candidate boxes [B, K, 4], scores [B, K] and classes [B, K].
 
-        Candidates under `min_score` are not worked out in full, and must be dropped.
+        Candidates under `min_score` are not worked out in full, and score 0.
         """
         count, height, width, _ = canvases.shape
         if count >= GROUP and gains_from_groups(width, height):
