@@ -61,7 +61,8 @@ _GPU_ROWS = (*MODELS, "paper", "pytorch", "bf16")
 
 # The nearest whole number of frames to the 12.5 between two of `inspect`'s samples.
 _TRACK_STRIDE = 13
-_TRIAL_SHARE = 0.4
+# Several, or a slow moment would condemn a contestant to its second-best setting.
+_TRIALS, _TRIAL_SHARE = 3, 0.25
 
 
 def say(message: str) -> None:
@@ -70,8 +71,9 @@ def say(message: str) -> None:
 
 
 def choose(entry: Entry, settings: Settings, seconds: float) -> str:
-    """Try each setting briefly, which also warms it up, and keep the fastest."""
-    entry.tried = {name: job(seconds * _TRIAL_SHARE).rate for name, job in settings.items()}
+    """Try each setting briefly in turn, which also warms it up, and keep the fastest."""
+    for name, job in [*settings.items()] * _TRIALS:
+        entry.tried[name] = max(entry.tried.get(name, 0), job(seconds * _TRIAL_SHARE).rate)
     entry.setting = max(settings, key=lambda name: entry.tried[name])
     return entry.setting
 

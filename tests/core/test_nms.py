@@ -44,3 +44,10 @@ def test_no_more_than_a_hundred_are_kept():
 def test_nan_is_an_error_and_not_sound_pipe(box, score):
     with pytest.raises(FloatingPointError):
         select(boxes(box, [score], [0]), (1, 1), (10, 10), 0.3, 0.65)
+
+
+def test_the_order_of_equal_candidates_does_not_matter():
+    xyxy = np.array([[10, 10, 50, 50], [11, 11, 51, 51]], np.float32)
+    tied = Boxes(xyxy, np.ones(2, np.float32), np.zeros(2, np.int32))
+    kept = [select(tied.take(order), (1, 1), (99, 99), 0.5, 0.5) for order in ([0, 1], [1, 0])]
+    assert [one.xyxy.tolist() for one in kept] == [[[10, 10, 50, 50]]] * 2

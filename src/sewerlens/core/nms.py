@@ -48,5 +48,7 @@ def select(
     xyxy = np.clip(xyxy, 0, np.array((*image_size, *image_size), np.float32))
     # A box that lay wholly on the padding has no area left.
     inside = (xyxy[:, 2:] > xyxy[:, :2]).all(axis=1)
-    kept = suppress(boxes._replace(xyxy=xyxy).take(inside), iou_threshold)
+    boxes = boxes._replace(xyxy=xyxy).take(inside)
+    # Equal scores leave the graph in any order, which must not decide the box that is kept.
+    kept = suppress(boxes.take(np.lexsort((boxes.class_ids, *boxes.xyxy.T))), iou_threshold)
     return kept.take(slice(MAX_DETECTIONS))
