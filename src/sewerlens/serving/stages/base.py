@@ -59,14 +59,14 @@ class Stage(ABC):
     def execute(self, requests: list[Any]) -> list[Any]:
         try:
             with self._stall_guard:
-                batch = [{one.name(): one.as_numpy() for one in r.inputs()} for r in requests]
-                groups = _alike(batch) if self.joins_requests else ([one] for one in batch)
+                groups = _alike(requests) if self.joins_requests else ([one] for one in requests)
                 return [answer for group in self.each(groups) for answer in self._answer(group)]
         finally:
             self._pulse.busy_since = None
 
-    def _answer(self, group: list[Tensors]) -> list[Any]:
+    def _answer(self, requests: list[Any]) -> list[Any]:
         try:
+            group = [{one.name(): one.as_numpy() for one in r.inputs()} for r in requests]
             parts = _parted(self.run(_joined(group)), group)
         except InputError as error:
             failure = backend.TritonError(str(error), backend.TritonError.INVALID_ARG)
@@ -81,12 +81,13 @@ class Stage(ABC):
                 backend.InferenceResponse([backend.Tensor(*output) for output in outputs.items()])
                 for outputs in parts
             ]
-        return [backend.InferenceResponse(error=failure) for _ in group]
+        return [backend.InferenceResponse(error=failure) for _ in requests]
 
 
-def _alike(batch: list[Tensors]) -> Iterator[list[Tensors]]:
+def _alike(requests: list[Any]) -> Iterator[list[Any]]:
     """Runs of requests that have the same optional inputs."""
-    return (list(run) for _, run in itertools.groupby(batch, set))
+    runs = itertools.groupby(requests, lambda request: {one.name() for one in request.inputs()})
+    return (list(run) for _, run in runs)
 
 
 def _joined(group: list[Tensors]) -> Tensors:
