@@ -18,8 +18,8 @@ if TYPE_CHECKING:
     from sewerlens.client.client import Client, Result
     from sewerlens.core.detections import Detections
     from sewerlens.detection.connect import connect
-    from sewerlens.survey.batch import inspect
-    from sewerlens.survey.review import review
+    from sewerlens.survey.archive.batch import inspect
+    from sewerlens.survey.review.apply import review
     from sewerlens.survey.settings import Settings
 
 __version__ = "0.3.0"
@@ -46,8 +46,8 @@ _HOMES = {
     "Result": "client.client",
     "Detections": "core.detections",
     "connect": "detection.connect",
-    "inspect": "survey.batch",
-    "review": "survey.review",
+    "inspect": "survey.archive.batch",
+    "review": "survey.review.apply",
     "Settings": "survey.settings",
 }
 

@@ -9,7 +9,7 @@ from sewerlens.core.errors import SewerLensError
 from sewerlens.core.manifest import Manifest
 from sewerlens.core.versioned import read_versioned
 from sewerlens.survey.records import Survey
-from sewerlens.survey.review import Review
+from sewerlens.survey.review.apply import Review
 from sewerlens.training.checkpoint import RunState
 
 KINDS = {

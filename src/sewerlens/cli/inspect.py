@@ -52,7 +52,7 @@ def inspect(
     """Turn survey videos, or folders of stills, into reports for an inspector."""
     require("survey", "Inspection")
     from sewerlens.detection.connect import connect_all
-    from sewerlens.survey.batch import Batch
+    from sewerlens.survey.archive.batch import Batch
     from sewerlens.survey.report.folder import REPORT
     from sewerlens.survey.report.index import INDEX
     from sewerlens.survey.settings import Settings
@@ -95,7 +95,7 @@ def review(
 ) -> None:
     """Apply an inspector's saved review, and keep the confirmed frames for training."""
     require("survey", "Review")
-    from sewerlens.survey import review as job
+    from sewerlens.survey.review import apply as job
 
     applied = job.review(file, report, dataset)
     print(printable(f"Applied to {applied.folder}: {_summary(applied.survey)}"))

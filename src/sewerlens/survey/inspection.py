@@ -8,24 +8,30 @@ from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
 
-from sewerlens.survey.coverage import measure_coverage
-from sewerlens.survey.detectors import Detectors
 from sewerlens.survey.distance.log import read_log
 from sewerlens.survey.distance.odometer import Odometer
-from sewerlens.survey.filmstrip import Filmstrip
-from sewerlens.survey.footage import Footage, Source, StillsFootage, VideoFootage, as_text
-from sewerlens.survey.gauges import choose_gauge
-from sewerlens.survey.linker import Linker
-from sewerlens.survey.media import save_annotated, save_clip
-from sewerlens.survey.observe import best_sighting, observe, picture_key, rounded
+from sewerlens.survey.distance.sources import choose_distance_source
 from sewerlens.survey.records import Observation, Picture, Survey, clip_file, picture_file
-from sewerlens.survey.reel import Reel
+from sewerlens.survey.report.clips import save_annotated, save_clip
 from sewerlens.survey.report.folder import ANNOTATED_VIDEO, DISTANCES, drafting, write_report
 from sewerlens.survey.report.spreadsheet import write_csv
-from sewerlens.survey.samples import Sample
-from sewerlens.survey.scan import scan
+from sewerlens.survey.scan.coverage import measure_coverage
+from sewerlens.survey.scan.detectors import Detectors
+from sewerlens.survey.scan.filmstrip import Filmstrip
+from sewerlens.survey.scan.footage import (
+    Footage,
+    FootageFiles,
+    StillsFootage,
+    VideoFootage,
+    as_text,
+)
+from sewerlens.survey.scan.frame_cache import FrameCache
+from sewerlens.survey.scan.frames import ScannedFrame
+from sewerlens.survey.scan.sampling import scan
 from sewerlens.survey.settings import Settings
-from sewerlens.survey.tracks import Track
+from sewerlens.survey.tracking.observe import best_sighting, observe, picture_key, rounded
+from sewerlens.survey.tracking.tracker import Tracker
+from sewerlens.survey.tracking.tracks import Track
 from sewerlens.video.reader import VideoReader
 
 _CLIP_THREADS = 4
@@ -43,7 +49,7 @@ def report_id(source_digest: str, detectors: Detectors, settings: Settings) -> s
 
 
 def inspect_survey(
-    source: Source,
+    source: FootageFiles,
     digest: str,
     out: Path,
     detectors: Detectors,
@@ -58,23 +64,23 @@ def inspect_survey(
         else:
             footage = VideoFootage(stack.enter_context(VideoReader(source.path)))
             length = footage.reader.duration or 0
-        gauge = stack.enter_context(closing(choose_gauge(footage, settings)))
+        distance_source = stack.enter_context(closing(choose_distance_source(footage, settings)))
         draft = stack.enter_context(drafting(out))
         (draft / picture_file("")).parent.mkdir(parents=True)
 
         filmstrip = Filmstrip(draft)
-        reel = Reel(stack.enter_context(tempfile.TemporaryFile(dir=draft)))
+        frame_cache = FrameCache(stack.enter_context(tempfile.TemporaryFile(dir=draft)))
         frames = stack.enter_context(closing(footage.frames(settings.fps)))
         scanned = scan(
             frames,
             detectors,
-            gauge,
+            distance_source,
             filmstrip,
-            reel,
+            frame_cache,
             lambda time: on_progress(time / length if length else 0),
             stills=bool(source.stills),
         )
-        odometer = gauge.odometer()
+        odometer = distance_source.odometer()
         tracks = _link(scanned.samples, odometer, stills=bool(source.stills))
         shown = [*filmstrip.samples, *(best_sighting(track).sample for track in tracks)]
         pictures = _pictures(shown, footage, odometer)
@@ -86,12 +92,12 @@ def inspect_survey(
         ]
         for track in tracks:
             time = best_sighting(track).sample.time
-            (draft / picture_file(picture_key(time))).write_bytes(reel.frame(time))
+            (draft / picture_file(picture_key(time))).write_bytes(frame_cache.frame(time))
         if source.stills:
             timeless = {"start_time": None, "end_time": None}
             observations = [one.model_copy(update=timeless) for one in observations]
         else:
-            observations = _with_clips(observations, tracks, reel, settings.fps, draft)
+            observations = _with_clips(observations, tracks, frame_cache, settings.fps, draft)
             if settings.annotated_video and scanned.timeline:
                 save_annotated(source.path, tracks, settings.fps, draft / ANNOTATED_VIDEO)
         survey = Survey(
@@ -101,12 +107,15 @@ def inspect_survey(
             pipe=settings.pipe,
             models=detectors.models,
             frames_per_second=None if source.stills else settings.fps,
-            coverage=measure_coverage(footage, scanned, gauge, odometer, settings.fps),
+            coverage=measure_coverage(footage, scanned, distance_source, odometer, settings.fps),
             observations=tuple(observations),
             pictures=pictures,
             codes=detectors.codes,
         )
-        rows = ((*_moment(footage, at), gauge.row(odometer, at)) for at in gauge.rows)
+        rows = (
+            (*_moment(footage, at), distance_source.row(odometer, at))
+            for at in distance_source.rows
+        )
         write_csv(
             draft / DISTANCES,
             ("time", "distance", "unit", "image"),
@@ -115,13 +124,13 @@ def inspect_survey(
         return write_report(survey, draft)
 
 
-def _link(samples: Sequence[Sample], odometer: Odometer, *, stills: bool) -> list[Track]:
+def _link(samples: Sequence[ScannedFrame], odometer: Odometer, *, stills: bool) -> list[Track]:
     # With a single frame there is no telling a flicker, and hiding its defects would be worse.
-    linker = Linker(stills=stills or len(samples) == 1)
+    tracker = Tracker(stills=stills or len(samples) == 1)
     for sample in samples:
         sample.travel = odometer.travel_at(sample.time)
-        linker.add(sample)
-    return linker.tracks
+        tracker.add(sample)
+    return tracker.tracks
 
 
 def _moment(footage: Footage, time: float) -> tuple[float | None, str | None]:
@@ -131,7 +140,9 @@ def _moment(footage: Footage, time: float) -> tuple[float | None, str | None]:
     return round(time, 3), None
 
 
-def _pictures(samples: list[Sample], footage: Footage, odometer: Odometer) -> dict[str, Picture]:
+def _pictures(
+    samples: list[ScannedFrame], footage: Footage, odometer: Odometer
+) -> dict[str, Picture]:
     pictures = {}
     for sample in sorted(samples, key=lambda sample: sample.time):
         time, image = _moment(footage, sample.time)
@@ -153,10 +164,14 @@ def _with_other_boxes(
 
 
 def _with_clips(
-    observations: list[Observation], tracks: list[Track], reel: Reel, rate: float, draft: Path
+    observations: list[Observation],
+    tracks: list[Track],
+    frame_cache: FrameCache,
+    rate: float,
+    draft: Path,
 ) -> list[Observation]:
     def add_clip(observation: Observation, track: Track) -> Observation:
-        save_clip(reel, track, rate, draft / clip_file(observation.id))
+        save_clip(frame_cache, track, rate, draft / clip_file(observation.id))
         return observation.model_copy(update={"clip": clip_file(observation.id)})
 
     with ThreadPoolExecutor(_CLIP_THREADS) as pool:

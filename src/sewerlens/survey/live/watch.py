@@ -11,13 +11,13 @@ from sewerlens.client.payload import encode_pixels
 from sewerlens.core.decoding import Pixels
 from sewerlens.core.errors import UnavailableError
 from sewerlens.detection.drawing import draw_boxes
-from sewerlens.survey.detectors import Detectors
 from sewerlens.survey.distance.odometer import Odometer
-from sewerlens.survey.linker import Linker
-from sewerlens.survey.observe import observe
 from sewerlens.survey.records import CodeTable, Observation
-from sewerlens.survey.samples import Sample, Seen
-from sewerlens.survey.scene import Motion, find_centre
+from sewerlens.survey.scan.camera import Motion, find_centre
+from sewerlens.survey.scan.detectors import Detectors
+from sewerlens.survey.scan.frames import Detection, ScannedFrame
+from sewerlens.survey.tracking.observe import observe
+from sewerlens.survey.tracking.tracker import Tracker
 from sewerlens.video.live import LiveSource
 from sewerlens.video.picture import is_blank, thumbnail
 from sewerlens.video.reader import TimedFrame
@@ -42,11 +42,11 @@ class Watch:
     ) -> None:
         self.source = source
         self.detectors = Detectors(clients, min_score, codes)
-        self._linker = Linker()
+        self._tracker = Tracker()
         self._salt = secrets.token_hex()
         self._recent: deque[dict[str, Any]] = deque(maxlen=_RECENT_OBSERVATIONS)
         self._motion = Motion()
-        self._shown: tuple[Pixels, list[Seen]] | None = None
+        self._shown: tuple[Pixels, list[Detection]] | None = None
         self._frames = 0
         self._answered_at = -_STALE_SECONDS
         self._trouble: str | None = None
@@ -92,7 +92,7 @@ class Watch:
 
     def _inspect(self, frame: TimedFrame) -> list[Observation]:
         small = thumbnail(frame.pixels)
-        seen: list[Seen] = []
+        seen: list[Detection] = []
         trouble = "no picture" if is_blank(small) else None
         if not trouble:
             try:
@@ -109,12 +109,12 @@ class Watch:
             return []
         moved = self._motion.has_moved(small)
         size = (frame.pixels.shape[1], frame.pixels.shape[0])
-        confirmed = self._linker.add(
-            Sample(frame.time, size, seen, find_centre(small, size), moved)
+        confirmed = self._tracker.add(
+            ScannedFrame(frame.time, size, seen, find_centre(small, size), moved)
         )
         observations = [
             observe(track, Odometer(), self.detectors.models, self._salt, self.detectors.codes)
             for track in confirmed
         ]
-        self._linker.forget_the_past()
+        self._tracker.forget_the_past()
         return observations

@@ -24,7 +24,7 @@ from sewerlens.survey.records import (
 )
 from sewerlens.survey.report.folder import REVIEWS, write_report
 from sewerlens.survey.report.index import INDEX_STATE, write_index
-from sewerlens.survey.review_dataset import DEFAULT_DATASET, write_dataset
+from sewerlens.survey.review.dataset import DEFAULT_DATASET, write_dataset
 
 REVIEW_FORMAT_VERSION = 1
 

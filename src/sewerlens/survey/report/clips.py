@@ -10,10 +10,10 @@ import numpy as np
 
 from sewerlens.core.decoding import Array
 from sewerlens.detection.drawing import draw_boxes
-from sewerlens.survey.observe import best_sighting
 from sewerlens.survey.records import Box
-from sewerlens.survey.reel import SECONDS_AFTER, Reel
-from sewerlens.survey.tracks import Track
+from sewerlens.survey.scan.frame_cache import SECONDS_AFTER, FrameCache
+from sewerlens.survey.tracking.observe import best_sighting
+from sewerlens.survey.tracking.tracks import Track
 from sewerlens.video.reader import PREVIEW_RATE, VideoReader
 from sewerlens.video.writer import VideoWriter
 
@@ -21,10 +21,10 @@ _ANNOTATED_RATE = 8
 _CLIP_QUALITY = 31
 
 
-def save_clip(reel: Reel, track: Track, rate: float, path: Path) -> None:
+def save_clip(frame_cache: FrameCache, track: Track, rate: float, path: Path) -> None:
     """A few seconds around the track's best frame."""
     best = best_sighting(track).sample
-    frames = list(reel.around(best.time))
+    frames = list(frame_cache.around(best.time))
     with VideoWriter(path, PREVIEW_RATE, _CLIP_QUALITY, "ultrafast") as writer:
         for frame in frames:
             box, scale = _box_at(track, frame.time, rate), frame.pixels.shape[1] / best.size[0]

@@ -9,7 +9,7 @@ from typing import IO
 
 from sewerlens.client.payload import encode_pixels
 from sewerlens.core.decoding import decode
-from sewerlens.survey.samples import Sample
+from sewerlens.survey.scan.frames import ScannedFrame
 from sewerlens.video.reader import PREVIEW_REACH_SECONDS, Preview, TimedFrame
 
 SECONDS_BEFORE, SECONDS_AFTER = PREVIEW_REACH_SECONDS, 1.5
@@ -19,7 +19,7 @@ _PREVIEW_QUALITY = 85
 _Place = tuple[int, int]
 
 
-class Reel:
+class FrameCache:
     """Which frame is best is known only at the end, so every likely one waits in a scratch file."""
 
     def __init__(self, scratch: IO[bytes]) -> None:
@@ -30,7 +30,7 @@ class Reel:
         self._recent: deque[Preview] = deque()
         self._keep_until = -math.inf
 
-    def add(self, sample: Sample, jpeg: bytes, previews: Iterable[Preview]) -> None:
+    def add(self, sample: ScannedFrame, jpeg: bytes, previews: Iterable[Preview]) -> None:
         """Take an inspected frame, and the previews that led up to it."""
         self._recent.extend(previews)
         self._keep_recent()

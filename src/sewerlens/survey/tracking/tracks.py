@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sewerlens.core.catalogue import meaning_of
-from sewerlens.survey.samples import Point, Sample, Seen
+from sewerlens.survey.scan.frames import Detection, Point, ScannedFrame
 
 _STATION_METRES = 0.05
 _EDGE_SHARE = 0.015
@@ -21,8 +21,8 @@ _MIN_FIT = 0.85
 class Sighting(NamedTuple):
     """A detection in its frame."""
 
-    sample: Sample
-    seen: Seen
+    sample: ScannedFrame
+    seen: Detection
 
     @property
     def centre(self) -> Point:
@@ -55,7 +55,7 @@ class Track:
 
     Attributes:
         abreast: The travel at which the camera draws level with the defect, if its growth tells.
-        looked_at: The linker's clock when it was last seen.
+        looked_at: The tracker's clock when it was last seen.
         confirmed: Whether it has been seen often enough not to be a flicker.
     """
 

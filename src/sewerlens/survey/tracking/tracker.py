@@ -14,8 +14,8 @@ from numpy.typing import ArrayLike
 
 from sewerlens.core.catalogue import meaning_of
 from sewerlens.core.decoding import Array
-from sewerlens.survey.samples import Point, Sample, Seen
-from sewerlens.survey.tracks import Sighting, Track
+from sewerlens.survey.scan.frames import Detection, Point, ScannedFrame
+from sewerlens.survey.tracking.tracks import Sighting, Track
 
 _SAME_KIND_DUPLICATE_IOU = 0.4
 _OTHER_KIND_DUPLICATE_IOU = 0.65
@@ -43,7 +43,7 @@ _MOST_RECENT_FRAMES = 60
 _MIN_HIT_SHARE = 0.33
 
 
-class Linker:
+class Tracker:
     """Feed it samples in order. With `stills`, one strong detection is enough for a track."""
 
     def __init__(self, *, stills: bool = False) -> None:
@@ -57,7 +57,7 @@ class Linker:
         """The confirmed tracks, in order of first sight."""
         return [track for track in self._tracks if track.confirmed]
 
-    def add(self, sample: Sample) -> list[Track]:
+    def add(self, sample: ScannedFrame) -> list[Track]:
         """Take one frame's detections, and return the tracks that they have just confirmed."""
         if any(_is_hole_at(sample.centre, seen) for seen in sample.seen):
             sample.centre = None
@@ -92,7 +92,7 @@ class Linker:
         for track in self._tracks:
             del track.sightings[1:-_MOST_RECENT_FRAMES]
 
-    def _advance(self, sample: Sample) -> None:
+    def _advance(self, sample: ScannedFrame) -> None:
         if self._recent and sample.moved:
             share = 1.0 if sample.centre or self._stills else _WALL_TIME_SHARE
             self._clock += share * (sample.time - self._recent[-1])
@@ -182,7 +182,7 @@ def _may_have_panned(track: Track, earlier: Sighting, now: Sighting) -> bool:
     return math.dist(earlier.centre, now.centre) > _PAN_SHIFT * now.sample.size[0]
 
 
-def _is_hole_at(centre: Point | None, seen: Seen) -> bool:
+def _is_hole_at(centre: Point | None, seen: Detection) -> bool:
     """Faced squarely, a hole in the wall is a dark patch just like the pipe's far end."""
     if centre is None or meaning_of(seen.label) != "rupture":
         return False
@@ -190,16 +190,16 @@ def _is_hole_at(centre: Point | None, seen: Seen) -> bool:
     return bool((np.abs(centre - (low + high) / 2) < 0.35 * (high - low)).all())
 
 
-def _without_duplicates(detections: list[Seen]) -> list[Seen]:
+def _without_duplicates(detections: list[Detection]) -> list[Detection]:
     """Drop a second box on one defect: from another model, or from one model under another name."""
 
-    def repeats(one: Seen, better: Seen) -> bool:
+    def repeats(one: Detection, better: Detection) -> bool:
         overlap = _iou(one.box, better.box)
         if meaning_of(one.label) == meaning_of(better.label):
             return bool(overlap > _SAME_KIND_DUPLICATE_IOU)
         return one.model_id == better.model_id and bool(overlap > _OTHER_KIND_DUPLICATE_IOU)
 
-    kept: list[Seen] = []
+    kept: list[Detection] = []
     for one in sorted(detections, key=lambda seen: (seen.strong, seen.score), reverse=True):
         if not any(repeats(one, better) for better in kept):
             kept.append(one)

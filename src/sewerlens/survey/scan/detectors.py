@@ -7,9 +7,9 @@ from sewerlens.client.client import Client
 from sewerlens.core.detections import Detections
 from sewerlens.core.errors import ServerError
 from sewerlens.survey.records import CodeTable, ModelUsed
-from sewerlens.survey.samples import WEAK_SHARE, Sample, Seen
+from sewerlens.survey.scan.frames import WEAK_SHARE, Detection, ScannedFrame
 
-Job = TypeVar("Job", bound=tuple[Sample, bytes, *tuple[object, ...]])
+Job = TypeVar("Job", bound=tuple[ScannedFrame, bytes, *tuple[object, ...]])
 
 
 class Detectors:
@@ -28,7 +28,7 @@ class Detectors:
             jobs = _ask(client, model, jobs)
         return iter(jobs)
 
-    def detect(self, jpeg: bytes) -> list[Seen]:
+    def detect(self, jpeg: bytes) -> list[Detection]:
         """Every model's detections in one frame."""
         return [
             seen
@@ -55,11 +55,11 @@ def _ask(client: Client, model: ModelUsed, jobs: Iterable[Job]) -> Iterator[Job]
         yield job
 
 
-def _seen(found: Detections, model: ModelUsed) -> list[Seen]:
+def _seen(found: Detections, model: ModelUsed) -> list[Detection]:
     if found.model_id != model.model_id:
         raise ServerError(f"the server's model '{model.name}' was replaced meanwhile; run again")
     return [
-        Seen(label, score, tuple(box), score >= model.min_score, found.model_id)
+        Detection(label, score, tuple(box), score >= model.min_score, found.model_id)
         for label, score, box in zip(
             found.labels, found.scores.tolist(), found.xyxy.tolist(), strict=True
         )

@@ -5,10 +5,10 @@ import math
 
 import numpy as np
 
-from sewerlens.survey.clock import clock_position
 from sewerlens.survey.distance.odometer import Odometer
 from sewerlens.survey.records import Box, CodeTable, ModelUsed, Observation, codes_of
-from sewerlens.survey.tracks import Sighting, Track
+from sewerlens.survey.tracking.clock import clock_position
+from sewerlens.survey.tracking.tracks import Sighting, Track
 
 # A point defect stays near its full size for less travel than this; a continuous one, for more.
 _CONTINUOUS_METRES = 0.6

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sewerlens.survey.tracks import Sighting
+from sewerlens.survey.tracking.tracks import Sighting
 
 _OUTLINE = np.linspace(0, 2 * np.pi, 48, endpoint=False)
 _RING_WITHIN = 0.35

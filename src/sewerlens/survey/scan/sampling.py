@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 from sewerlens.client.payload import encode_pixels
 from sewerlens.core.decoding import Pixels
-from sewerlens.survey.detectors import Detectors
-from sewerlens.survey.filmstrip import Filmstrip
-from sewerlens.survey.gauges import Gauge
-from sewerlens.survey.reel import Reel
-from sewerlens.survey.samples import Sample
-from sewerlens.survey.scene import Motion, find_centre, is_same_scene
+from sewerlens.survey.distance.sources import DistanceSource
+from sewerlens.survey.scan.camera import Motion, find_centre, is_same_scene
+from sewerlens.survey.scan.detectors import Detectors
+from sewerlens.survey.scan.filmstrip import Filmstrip
+from sewerlens.survey.scan.frame_cache import FrameCache
+from sewerlens.survey.scan.frames import ScannedFrame
 from sewerlens.video.picture import is_blank, thumbnail
 from sewerlens.video.reader import Preview, TimedFrame
 
@@ -27,14 +27,14 @@ _SPARED_WITHIN_SECONDS = 1.2
 _LATE_IN_FLIGHT = 6
 _JPEG_QUALITY = 90
 
-_Job = tuple[Sample, bytes, tuple[Preview, ...]]
+_Job = tuple[ScannedFrame, bytes, tuple[Preview, ...]]
 
 
 @dataclass
 class Scan:
     """The inspected frames, the (time, is blank) of every sampled one, and how many were spared."""
 
-    samples: list[Sample] = field(default_factory=list)
+    samples: list[ScannedFrame] = field(default_factory=list)
     timeline: list[tuple[float, bool]] = field(default_factory=list)
     spared: int = 0
 
@@ -51,16 +51,16 @@ class _Look(NamedTuple):
         pixels = self.frame.pixels
         size = (pixels.shape[1], pixels.shape[0])
         centre = find_centre(self.small, size)
-        sample = Sample(self.frame.time, size, [], centre, self.moved, self.cut)
+        sample = ScannedFrame(self.frame.time, size, [], centre, self.moved, self.cut)
         return sample, encode_pixels(pixels, _JPEG_QUALITY), self.frame.previews
 
 
 def scan(
     frames: Iterable[TimedFrame],
     detectors: Detectors,
-    gauge: Gauge,
+    distance_source: DistanceSource,
     filmstrip: Filmstrip,
-    reel: Reel,
+    frame_cache: FrameCache,
     on_frame: Callable[[float], None],
     *,
     stills: bool,
@@ -72,10 +72,10 @@ def scan(
     """
     result = Scan()
 
-    looks = _looks(frames, gauge, result, on_frame, stills)
+    looks = _looks(frames, distance_source, result, on_frame, stills)
     for sample, jpeg, previews in _answered(looks, detectors, result):
         result.samples.append(sample)
-        reel.add(sample, jpeg, previews)
+        frame_cache.add(sample, jpeg, previews)
         if sample.moved:
             filmstrip.offer(sample, jpeg)
     return result
@@ -115,7 +115,7 @@ def _settled(job: "Future[_Job] | _Job") -> _Job:
 
 def _looks(
     frames: Iterable[TimedFrame],
-    gauge: Gauge,
+    distance_source: DistanceSource,
     result: Scan,
     on_frame: Callable[[float], None],
     stills: bool,
@@ -127,7 +127,7 @@ def _looks(
         small = thumbnail(frame.pixels)
         blank = is_blank(small)
         result.timeline.append((frame.time, blank))
-        gauge.look(frame, blank=blank)
+        distance_source.look(frame, blank=blank)
         if blank:
             continue
         cut = stills and motion.last is not None and not is_same_scene(motion.last, small)

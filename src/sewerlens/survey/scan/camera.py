@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from sewerlens.core.decoding import Pixels, Size
-from sewerlens.survey.samples import Point
+from sewerlens.survey.scan.frames import Point
 
 # A ticking clock or a drip changes fewer of a thumbnail's pixels than this.
 _MOVING_SHARE = 0.01

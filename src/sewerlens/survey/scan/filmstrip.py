@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from sewerlens.survey.observe import picture_key
 from sewerlens.survey.records import picture_file
-from sewerlens.survey.samples import Sample
+from sewerlens.survey.scan.frames import ScannedFrame
+from sewerlens.survey.tracking.observe import picture_key
 
 _MOST_FRAMES = 600
 
@@ -13,12 +13,12 @@ class Filmstrip:
     """The length is not known in advance, so each time it fills up, every other frame goes."""
 
     def __init__(self, report_folder: Path) -> None:
-        self.samples: list[Sample] = []
+        self.samples: list[ScannedFrame] = []
         self._folder = report_folder
         self._offered = 0
         self._stride = 1
 
-    def offer(self, sample: Sample, jpeg: bytes) -> None:
+    def offer(self, sample: ScannedFrame, jpeg: bytes) -> None:
         """Keep this frame if it is its turn."""
         if self._offered % self._stride == 0:
             self._path(sample).write_bytes(jpeg)
@@ -29,5 +29,5 @@ class Filmstrip:
                 self._path(dropped).unlink()
             self.samples, self._stride = self.samples[::2], 2 * self._stride
 
-    def _path(self, sample: Sample) -> Path:
+    def _path(self, sample: ScannedFrame) -> Path:
         return self._folder / picture_file(picture_key(sample.time))

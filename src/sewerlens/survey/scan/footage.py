@@ -19,7 +19,7 @@ _DECODED_AHEAD = 12
 
 
 @dataclass(frozen=True)
-class Source:
+class FootageFiles:
     """One survey: the video at `path`, or those `stills` of the folder at `path`."""
 
     path: Path

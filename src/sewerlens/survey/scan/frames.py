@@ -12,7 +12,7 @@ Point = tuple[float, float]
 WEAK_SHARE = 0.5
 
 
-class Seen(NamedTuple):
+class Detection(NamedTuple):
     """One detection. It is `strong` if its score reaches the threshold."""
 
     label: str
@@ -23,7 +23,7 @@ class Seen(NamedTuple):
 
 
 @dataclass(slots=True)
-class Sample:
+class ScannedFrame:
     """An inspected frame.
 
     Attributes:
@@ -38,7 +38,7 @@ class Sample:
 
     time: float
     size: Size
-    seen: list[Seen]
+    seen: list[Detection]
     centre: Point | None = None
     moved: bool = True
     cut: bool = False

@@ -3,17 +3,21 @@
 import itertools
 
 from sewerlens.survey.distance.odometer import Odometer
-from sewerlens.survey.footage import Footage, StillsFootage, VideoFootage
-from sewerlens.survey.gauges import Gauge
+from sewerlens.survey.distance.sources import DistanceSource
 from sewerlens.survey.records import Coverage, Stretch
-from sewerlens.survey.scan import Scan
+from sewerlens.survey.scan.footage import Footage, StillsFootage, VideoFootage
+from sewerlens.survey.scan.sampling import Scan
 
 _NO_PICTURE = "no picture"
 _LONGEST_HOLD_SECONDS = 3.0
 
 
 def measure_coverage(
-    footage: Footage, scanned: Scan, gauge: Gauge, odometer: Odometer, rate: float
+    footage: Footage,
+    scanned: Scan,
+    counter: DistanceSource,
+    odometer: Odometer,
+    rate: float,
 ) -> Coverage:
     """After the scan."""
     duration, stretches = None, list(footage.unread())
@@ -33,7 +37,9 @@ def measure_coverage(
             for at, blank in scanned.timeline
             if blank
         ]
-    distances = [value for time in gauge.rows if (value := gauge.row(odometer, time)) is not None]
+    distances = [
+        value for time in counter.rows if (value := counter.row(odometer, time)) is not None
+    ]
     with_picture = sum(not blank for _, blank in scanned.timeline)
     return Coverage(
         duration=duration,
@@ -41,7 +47,7 @@ def measure_coverage(
         frames_inspected=len(scanned.samples),
         frames_still=with_picture - len(scanned.samples) - scanned.spared,
         frames_spared=scanned.spared,
-        distance_source=gauge.source if distances else None,
+        distance_source=counter.source if distances else None,
         min_distance=min(distances, default=None),
         max_distance=max(distances, default=None),
         unit=odometer.unit,

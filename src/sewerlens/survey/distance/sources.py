@@ -14,8 +14,8 @@ from sewerlens.survey.distance.log import read_log
 from sewerlens.survey.distance.ocr import Region
 from sewerlens.survey.distance.odometer import METRES_PER_UNIT, Odometer, Reading
 from sewerlens.survey.distance.text import Figure
-from sewerlens.survey.footage import Footage, VideoFootage
 from sewerlens.survey.records import Unit
+from sewerlens.survey.scan.footage import Footage, VideoFootage
 from sewerlens.survey.settings import Settings
 from sewerlens.video.picture import is_blank, thumbnail
 from sewerlens.video.reader import TimedFrame, VideoReader
@@ -27,7 +27,7 @@ _LOG_GAP_SECONDS = 60
 _WAITING_BYTES = 100 << 20
 
 
-class Gauge:
+class DistanceSource:
     """A source of distances. `rows` are the times for `distances.csv`."""
 
     source: Literal["counter", "log"] | None = None
@@ -75,7 +75,7 @@ class Gauge:
         ], unit
 
 
-class _VideoCounter(Gauge):
+class _VideoCounter(DistanceSource):
     """Finds and reads the counter on a thread of its own, so that the scan need not wait."""
 
     source = "counter"
@@ -107,7 +107,7 @@ class _VideoCounter(Gauge):
         return reader(frame.pixels) if reader else None
 
 
-class _StillCounters(Gauge):
+class _StillCounters(DistanceSource):
     """Stills may be far apart and from several cameras, so each is searched, and stands alone."""
 
     source = "counter"
@@ -123,7 +123,7 @@ class _StillCounters(Gauge):
         return Odometer(*self._readings(), steady=False)
 
 
-class _Log(Gauge):
+class _Log(DistanceSource):
     source = "log"
 
     def __init__(self, path: Path, unit: Unit | None, duration: float | None) -> None:
@@ -142,7 +142,7 @@ class _Log(Gauge):
         return odometer.distance_at(time)
 
 
-def choose_gauge(footage: Footage, settings: Settings) -> Gauge:
+def choose_distance_source(footage: Footage, settings: Settings) -> DistanceSource:
     """The log if there is one; else the counter. Close it afterwards."""
     if not isinstance(footage, VideoFootage):
         if settings.distance_log:

@@ -5,10 +5,10 @@ import pytest
 
 from sewerlens.rendering.pipe import Pipe
 from sewerlens.survey.distance.odometer import Odometer
-from sewerlens.survey.linker import Linker
-from sewerlens.survey.observe import observe
-from sewerlens.survey.samples import Sample, Seen
-from sewerlens.survey.scene import Motion, find_centre
+from sewerlens.survey.scan.camera import Motion, find_centre
+from sewerlens.survey.scan.frames import Detection, ScannedFrame
+from sewerlens.survey.tracking.observe import observe
+from sewerlens.survey.tracking.tracker import Tracker
 from sewerlens.video.picture import thumbnail
 from support.surveys import SIZE, TRIPS, mismatches
 
@@ -29,20 +29,20 @@ def observed(trip, seed, counter=True, false_share=0.0):
     """From true boxes, with each side off by 4% of the box, and 15% of them dropped."""
     rng = np.random.default_rng(seed)
     readings = [(time, round(distance, 1)) for time, distance, *_ in rendered(trip)[::2]]
-    odometer, linker = Odometer(readings if counter else (), "m"), Linker()
+    odometer, tracker = Odometer(readings if counter else (), "m"), Tracker()
     for time, _, truth, centre, moved in rendered(trip):
         seen = []
         for defect, box in truth.items():
             sides = np.tile(np.subtract(box[2:], box[:2]), 2)
             noisy = (box + rng.normal(0, 0.04, 4) * sides).clip(0, SIZE * 2)
             if rng.random() > 0.15:
-                seen.append(Seen(defect.label, rng.uniform(0.4, 0.9), tuple(noisy)))
+                seen.append(Detection(defect.label, rng.uniform(0.4, 0.9), tuple(noisy)))
         if rng.random() < false_share:
             corner = rng.uniform(0, 220, 2)
             label = rng.choice(["roots", "rupture", "obstacle", "deposit", "deformation"])
-            seen.append(Seen(str(label), 0.5, (*corner, *corner + rng.uniform(20, 65, 2))))
-        linker.add(Sample(time, SIZE, seen, centre, moved, travel=odometer.travel_at(time)))
-    return [observe(track, odometer, (), "") for track in linker.tracks]
+            seen.append(Detection(str(label), 0.5, (*corner, *corner + rng.uniform(20, 65, 2))))
+        tracker.add(ScannedFrame(time, SIZE, seen, centre, moved, travel=odometer.travel_at(time)))
+    return [observe(track, odometer, (), "") for track in tracker.tracks]
 
 
 @pytest.mark.parametrize(("false_share", "most_imperfect"), [(0, 1), (0.1, 3)])
@@ -64,13 +64,13 @@ def test_without_a_counter_pauses_and_pans_still_give_one_each(trip):
 
 
 def linked(frames, step=0.5, centre=(192, 144), **options):
-    linker = Linker(**options)
+    tracker = Tracker(**options)
     for index, seen in enumerate(frames):
-        linker.add(Sample(index * step, SIZE, seen, centre))
-    return [observe(track, Odometer(), (), "") for track in linker.tracks]
+        tracker.add(ScannedFrame(index * step, SIZE, seen, centre))
+    return [observe(track, Odometer(), (), "") for track in tracker.tracks]
 
 
-ROOTS, WEAK = Seen("roots", 0.6, BOX), Seen("roots", 0.2, BOX, strong=False)
+ROOTS, WEAK = Detection("roots", 0.6, BOX), Detection("roots", 0.2, BOX, strong=False)
 
 
 @pytest.mark.parametrize(
@@ -85,8 +85,8 @@ ROOTS, WEAK = Seen("roots", 0.6, BOX), Seen("roots", 0.2, BOX, strong=False)
         ([[ROOTS], *[[WEAK]] * 20, [ROOTS]], 0.5, ["roots"]),
         ([*[[ROOTS]] * 2, *[[]] * 20, *[[ROOTS]] * 2], 0.5, ["roots", "roots"]),
         ([[ROOTS], [ROOTS._replace(label="obstacle")], [ROOTS]], 0.5, ["roots"]),
-        ([[ROOTS, Seen("Tree roots", 0.5, BOX, model_id="b")]] * 2, 0.5, ["roots"]),
-        ([[ROOTS, Seen("grease", 0.5, BOX, model_id="b")]] * 2, 0.5, ["roots", "grease"]),
+        ([[ROOTS, Detection("Tree roots", 0.5, BOX, model_id="b")]] * 2, 0.5, ["roots"]),
+        ([[ROOTS, Detection("grease", 0.5, BOX, model_id="b")]] * 2, 0.5, ["roots", "grease"]),
     ],
 )
 def test_what_makes_an_observation(frames, step, labels):
@@ -98,7 +98,7 @@ def test_one_still_is_enough():
 
 
 def test_the_clock_is_about_the_pipes_centre_and_null_facing_the_wall():
-    small = [[Seen("roots", 0.6, (140, 130, 160, 150))]] * 2
+    small = [[Detection("roots", 0.6, (140, 130, 160, 150))]] * 2
     hours = [linked(small, centre=centre)[0].clock_from for centre in ((230, 140), (150, 60), None)]
     assert hours == [9, 6, None]
 

@@ -11,10 +11,10 @@ from sewerlens.client.client import Client
 from sewerlens.core.errors import InputError, ReportError, UsageError
 from sewerlens.core.files import UniqueNames
 from sewerlens.detection.connect import connect_all
+from sewerlens.survey.archive.finding import find_surveys
+from sewerlens.survey.archive.sheet import read_sheet
 from sewerlens.survey.codes import read_codes
-from sewerlens.survey.detectors import Detectors
 from sewerlens.survey.distance import ocr
-from sewerlens.survey.footage import Source, as_text
 from sewerlens.survey.inspection import inspect_survey, report_id
 from sewerlens.survey.records import OBSERVATIONS, Survey
 from sewerlens.survey.report.folder import (
@@ -24,15 +24,15 @@ from sewerlens.survey.report.folder import (
     is_whole,
 )
 from sewerlens.survey.report.index import INDEX, INDEX_STATE, write_index
+from sewerlens.survey.scan.detectors import Detectors
+from sewerlens.survey.scan.footage import FootageFiles, as_text
 from sewerlens.survey.settings import Settings
-from sewerlens.survey.sheet import read_sheet
-from sewerlens.survey.sources import find_surveys
 
 AnyPath = str | os.PathLike[str]
 
 
 @dataclass(frozen=True)
-class Outcome:
+class SurveyResult:
     """What became of one survey.
 
     Attributes:
@@ -57,7 +57,7 @@ def inspect(
     clients: Client | Sequence[Client] = (),
     settings: Settings | None = None,
     surveys: AnyPath | None = None,
-) -> list[Outcome]:
+) -> list[SurveyResult]:
     """Write a report for each survey. One that fails does not stop the rest.
 
     Args:
@@ -113,8 +113,8 @@ class Batch:
     def run(
         self,
         clients: Sequence[Client],
-        on_progress: Callable[[Source, float], None] = lambda source, share: None,
-    ) -> Iterator[Outcome]:
+        on_progress: Callable[[FootageFiles, float], None] = lambda source, share: None,
+    ) -> Iterator[SurveyResult]:
         """Inspect each survey in turn. The index is written at the end, even after a failure."""
         detectors = Detectors(clients, self._settings.min_score, self._codes)
         taken = UniqueNames(self.out / name for name in (INDEX, OBSERVATIONS_CSV, OBSERVATIONS))
@@ -132,7 +132,7 @@ class Batch:
                         folder = taken.claim(self.out / name)
                     outcome = self._inspect(source, digest, folder, detectors, on_progress)
                 except InputError as error:
-                    outcome = Outcome(source.path, folder, "failed", None, str(error))
+                    outcome = SurveyResult(source.path, folder, "failed", None, str(error))
                 faults[as_text(source.path)] = (
                     None if outcome.survey else as_text(str(outcome.error))
                 )
@@ -143,12 +143,12 @@ class Batch:
 
     def _inspect(
         self,
-        source: Source,
+        source: FootageFiles,
         digest: str,
         folder: Path,
         detectors: Detectors,
-        on_progress: Callable[[Source, float], None],
-    ) -> Outcome:
+        on_progress: Callable[[FootageFiles, float], None],
+    ) -> SurveyResult:
         settings = self._settings
         if row := self._rows.get(source.path):
             unit, log = row.unit or settings.unit, row.distance_log or settings.distance_log
@@ -156,18 +156,20 @@ class Batch:
         if (folder / OBSERVATIONS).exists():
             earlier = Survey.load(folder)
             if earlier.report_id == report_id(digest, detectors, settings) and is_whole(folder):
-                return Outcome(source.path, folder, "unchanged", earlier, earlier.coverage.fault)
+                return SurveyResult(
+                    source.path, folder, "unchanged", earlier, earlier.coverage.fault
+                )
             if has_review(folder, earlier):
                 if earlier.source_digest != digest:
                     raise ReportError(f"{folder} holds a review of other footage; choose another")
-                return Outcome(source.path, folder, "kept", earlier, earlier.coverage.fault)
+                return SurveyResult(source.path, folder, "kept", earlier, earlier.coverage.fault)
         survey = inspect_survey(
             source, digest, folder, detectors, settings, lambda share: on_progress(source, share)
         )
-        return Outcome(source.path, folder, "inspected", survey, survey.coverage.fault)
+        return SurveyResult(source.path, folder, "inspected", survey, survey.coverage.fault)
 
 
-def _holds_another(folder: Path, source: Source, digest: str) -> bool:
+def _holds_another(folder: Path, source: FootageFiles, digest: str) -> bool:
     """Whether the folder belongs to another survey: another file, or reviewed earlier footage."""
     if not (folder / OBSERVATIONS).exists():
         return folder.is_file()

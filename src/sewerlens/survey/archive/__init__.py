@@ -1,0 +1,1 @@
+"""Many surveys: finding them, their sheet, and inspecting each once."""

@@ -1,0 +1,1 @@
+"""What inspectors decided, and the training data that follows from it."""

@@ -1,0 +1,1 @@
+"""From the detections of a scan to observations."""
