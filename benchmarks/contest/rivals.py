@@ -17,7 +17,7 @@ from contest.textbook import write_ensemble
 from sewerlens.core.access import Endpoint
 from sewerlens.core.bundle import Bundle
 from sewerlens.core.cores import usable_cores
-from sewerlens.serving.embedded import EmbeddedServer
+from sewerlens.serving.embedded.server import EmbeddedServer
 
 # By name, each way to run a contestant for some seconds.
 Settings = dict[str, Callable[[float], Timing]]

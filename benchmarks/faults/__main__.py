@@ -9,7 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from sewerlens.serving.pulse import STATE_DIR_VARIABLE
+from sewerlens.serving.health.heartbeat import STATE_DIR_VARIABLE
 
 from . import mutations, network, overload, oversized, soak, stages
 from .bench import Bench, read_frames

@@ -13,7 +13,7 @@ import psutil
 from sewerlens.client.payload import encode_pixels
 from sewerlens.core.files import IMAGE_SUFFIXES, find_files
 from sewerlens.rendering.pipe import Defect, Pipe
-from sewerlens.serving.pulse import read_beats
+from sewerlens.serving.health.heartbeat import read_statuses
 
 SEWERLENS = (sys.executable, "-m", "sewerlens")
 
@@ -44,7 +44,7 @@ class Server(NamedTuple):
 
 @dataclass(frozen=True)
 class Bench:
-    """`folder` is the scenario's own, and also holds its stages' pulse files."""
+    """`folder` is the scenario's own, and also holds its stages' heartbeat files."""
 
     folder: Path
     frames: list[bytes]
@@ -58,7 +58,7 @@ class Bench:
 
     def stage_pids(self) -> dict[str, int]:
         """By instance name. They change only if the server is restarted."""
-        return {beat.name: beat.pid for beat in read_beats(self.folder)}
+        return {status.name: status.pid for status in read_statuses(self.folder)}
 
 
 def read_frames(folder: Path | None) -> list[bytes]:

@@ -9,7 +9,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from sewerlens.serving import pulse
+from sewerlens.serving.health import heartbeat
 from sewerlens.survey.records import Survey
 from support.commands import COMMAND, contents, sewerlens, wait_until
 
@@ -62,15 +62,15 @@ def test_an_inspection_outlives_a_stage_of_its_own_server(short_video, report, t
     with subprocess.Popen(call, stderr=-1, env=os.environ | {"TMPDIR": str(scratch)}) as run:
         wait_until(lambda: any(tmp_path.glob("out/.partial-*")))
         [work] = scratch.iterdir()
-        for beat in pulse.read_beats(scratch):
-            os.kill(beat.pid, signal.SIGKILL)
+        for status in heartbeat.read_statuses(scratch):
+            os.kill(status.pid, signal.SIGKILL)
         assert b"is dead; restarting the server" in run.stderr.read()
     assert run.returncode == 0
     assert Survey.load(tmp_path / "out").observations == Survey.load(report).observations
     assert [*scratch.iterdir(), *Path("/dev/shm").glob(f"{work.name}*")] == []
 
 
-def test_nothing_outlives_a_command_that_was_killed_with_its_guardian(tmp_path):
+def test_nothing_outlives_a_command_that_was_killed_with_its_supervisor(tmp_path):
     environment = os.environ | {"TMPDIR": str(tmp_path)}
     with psutil.Popen([*COMMAND, "serve", "--port=0"], stdout=-1, env=environment) as serve:
         serve.stdout.readline()

@@ -6,7 +6,7 @@ from sewerlens.core.errors import UsageError
 from sewerlens.datasets.yolo import read_yolo
 from sewerlens.detection.evaluate import evaluate
 from sewerlens.export.repository import export_repository
-from sewerlens.serving.embedded import EmbeddedServer
+from sewerlens.serving.embedded.server import EmbeddedServer
 from support.commands import ROOT, sewerlens
 from support.pictures import jpeg
 

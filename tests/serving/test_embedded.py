@@ -16,8 +16,8 @@ from sewerlens import Client, OverloadedError, ServerError, UnavailableError, co
 from sewerlens.core.bundle import STARTER, Bundle
 from sewerlens.export.configs import stage_config
 from sewerlens.export.repository import export_repository
-from sewerlens.serving import pulse
-from sewerlens.serving.embedded import EmbeddedServer
+from sewerlens.serving.embedded.server import EmbeddedServer
+from sewerlens.serving.health import heartbeat
 from sewerlens.serving.model_config import fit_to_cores
 from support.commands import COMMAND, sewerlens, wait_until
 from support.pictures import jpeg
@@ -99,7 +99,7 @@ def test_a_network_that_yields_nan_is_an_error(repository, predictor, min_score)
 
 
 def test_overload_is_refused_and_a_patient_client_waits_it_out(repository, tmp_path, monkeypatch):
-    monkeypatch.setenv(pulse.STATE_DIR_VARIABLE, str(tmp_path))
+    monkeypatch.setenv(heartbeat.STATE_DIR_VARIABLE, str(tmp_path))
     image = jpeg(size=(160, 120))
     with (
         EmbeddedServer(repository) as server,
@@ -116,7 +116,9 @@ def test_overload_is_refused_and_a_patient_client_waits_it_out(repository, tmp_p
                 return isinstance(error, OverloadedError)
 
         # A pause makes the network as slow as need be, on any machine.
-        network = [beat.pid for beat in pulse.read_beats(tmp_path) if "network" in beat.name]
+        network = [
+            status.pid for status in heartbeat.read_statuses(tmp_path) if "network" in status.name
+        ]
         for pid in network:
             os.kill(pid, signal.SIGSTOP)
         answers = pool.map(patient.detect, [image] * 200)

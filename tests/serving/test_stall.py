@@ -8,7 +8,7 @@ from support.commands import wait_until
 
 STAGE = """
 import os, signal, time
-from sewerlens.serving.stall import StallGuard
+from sewerlens.serving.health.stall import StallGuard
 guard = StallGuard()
 def freeze(): os.kill(os.getpid(), signal.SIGSTOP)
 """

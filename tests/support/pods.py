@@ -10,7 +10,7 @@ import subprocess
 from contextlib import contextmanager
 from pathlib import Path
 
-from sewerlens.serving.wheel import TritonWheel
+from sewerlens.serving.embedded.wheel import TritonWheel
 from support.chart import free_port, is_open
 from support.commands import ROOT, wait_until
 

@@ -6,7 +6,7 @@ import subprocess
 import threading
 from contextlib import contextmanager
 
-from sewerlens.serving.embedded import EmbeddedServer
+from sewerlens.serving.embedded.server import EmbeddedServer
 
 
 class FlaggedServer(EmbeddedServer):

@@ -27,14 +27,14 @@ def health(
     if not (local or server):
         raise UsageError("give --local, --server HOST:PORT, or both")
     if local:
-        from sewerlens.serving.pulse import read_beats, state_dir
+        from sewerlens.serving.health.heartbeat import read_statuses, state_dir
 
-        beats = read_beats(state_dir())
-        if not beats:
+        statuses = read_statuses(state_dir())
+        if not statuses:
             raise ServerError(f"no server is running here: no stage has a file in {state_dir()}")
-        if faults := dict.fromkeys(filter(None, (beat.fault() for beat in beats))):
+        if faults := dict.fromkeys(filter(None, (status.fault() for status in statuses))):
             raise ServerError("\n".join(faults))
-        print(f"{len(beats)} stage processes are alive, and none is hung")
+        print(f"{len(statuses)} stage processes are alive, and none is hung")
     if server:
         from sewerlens.client.probe import probe
 

@@ -21,7 +21,7 @@ def serve(
     """Run Triton on this machine's loopback address, until Ctrl-C. A network needs the image."""
     from sewerlens.core.bundle import MANIFEST
     from sewerlens.detection.connect import serve_bundles
-    from sewerlens.serving.embedded import EmbeddedServer
+    from sewerlens.serving.embedded.server import EmbeddedServer
 
     if repository is None or (repository / MANIFEST).exists():
         server = serve_bundles(

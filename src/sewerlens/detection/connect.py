@@ -9,11 +9,11 @@ from sewerlens.client.client import DEFAULT_TIMEOUT_SECONDS, Client
 from sewerlens.core.access import Endpoint
 from sewerlens.core.contract import DEFAULT_MODEL_NAME
 from sewerlens.core.errors import UsageError
-from sewerlens.serving.wheel import TritonWheel
+from sewerlens.serving.embedded.wheel import TritonWheel
 
 if TYPE_CHECKING:
     from sewerlens.core.manifest import Precision
-    from sewerlens.serving.embedded import EmbeddedServer
+    from sewerlens.serving.embedded.server import EmbeddedServer
 
 
 @contextmanager
@@ -86,7 +86,7 @@ def serve_bundles(
     TritonWheel.find()  # Says what is missing, before an import below fails on it.
     from sewerlens.core.bundle import Bundle
     from sewerlens.export.repository import export_repository
-    from sewerlens.serving.embedded import EmbeddedServer
+    from sewerlens.serving.embedded.server import EmbeddedServer
 
     bundles = {name: Bundle.open(folder) for name, folder in folders.items()}
     return EmbeddedServer(

@@ -11,7 +11,7 @@ NETWORK_FILE = "network.onnx"
 WARMUP_IMAGE = "image"
 STAGE_PARAMETER = "stage"
 THREADS_PARAMETER = "threads"
-# A tensor that goes from the first stage straight to the last; see gate.py.
+# A tensor that goes from the first stage straight to the last; see admission.py.
 TICKET = "ticket"
 
 

@@ -38,7 +38,7 @@ def write_config(path: Path, config: pb.ModelConfig) -> None:
 def bound_queue(config: pb.ModelConfig, kind: Literal["preprocess", "gpu"]) -> None:
     """Make a stage refuse the requests that it cannot reach soon.
 
-    The later Python stages do without: the gate keeps their queues short, and with a policy Triton
+    The later Python stages do without: admission keeps their queues short, and with a policy Triton
     does not prepare a stage's next batch while it works, which leaves cores idle.
     """
     queue = config.dynamic_batching.default_queue_policy

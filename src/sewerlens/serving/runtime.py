@@ -69,7 +69,7 @@ class _Compiled:
         }
         self.batch = batch
         self._request = core.compile_model(model, "CPU", settings).create_infer_request()
-        names = (one.any_name for one in model.inputs)
+        names = (port.any_name for port in model.inputs)
         self._inputs = {name: self._request.get_tensor(name).data for name in names}
         self.outputs = [self._request.get_tensor(name).data for name in GRAPH_OUTPUTS]
 

@@ -13,9 +13,9 @@ import triton_python_backend_utils as backend
 from numpy.typing import NDArray
 
 from sewerlens.core.errors import InputError, OverloadedError
-from sewerlens.serving.gate import Board
-from sewerlens.serving.pulse import Pulse
-from sewerlens.serving.stall import StallGuard
+from sewerlens.serving.admission import LastServed
+from sewerlens.serving.health.heartbeat import Heartbeat
+from sewerlens.serving.health.stall import StallGuard
 
 Tensors = dict[str, NDArray[Any]]
 Image = TypeVar("Image")
@@ -38,7 +38,7 @@ class Stage(ABC):
     def each(self, images: Iterable[Image]) -> Iterator[Image]:
         """A request's images, timed one by one, so that a large request does not look hung."""
         for image in images:
-            self._pulse.busy_since = time.monotonic()
+            self._heartbeat.busy_since = time.monotonic()
             yield image
 
     def initialize(self, arguments: dict[str, str]) -> None:
@@ -46,27 +46,29 @@ class Stage(ABC):
         self.output_names = {tensor["name"] for tensor in config["output"]}
         parameters = config["parameters"]
         settings = {key: value["string_value"] for key, value in parameters.items()}
-        self.board = Board(arguments["model_name"].rpartition("_")[0])
+        self.last_served = LastServed(arguments["model_name"].rpartition("_")[0])
         self.load(settings, Path(arguments["model_repository"], arguments["model_version"]))
-        self._pulse = Pulse(arguments["model_instance_name"])
+        self._heartbeat = Heartbeat(arguments["model_instance_name"])
         self._stall_guard = StallGuard()
 
     def finalize(self) -> None:
         self._stall_guard.close()
-        self._pulse.close()
-        self.board.path.unlink(missing_ok=True)
+        self._heartbeat.close()
+        self.last_served.path.unlink(missing_ok=True)
 
     def execute(self, requests: list[Any]) -> list[Any]:
         try:
             with self._stall_guard:
-                groups = _alike(requests) if self.joins_requests else ([one] for one in requests)
+                groups = (
+                    _alike(requests) if self.joins_requests else ([request] for request in requests)
+                )
                 return [answer for group in self.each(groups) for answer in self._answer(group)]
         finally:
-            self._pulse.busy_since = None
+            self._heartbeat.busy_since = None
 
     def _answer(self, requests: list[Any]) -> list[Any]:
         try:
-            group = [{one.name(): one.as_numpy() for one in r.inputs()} for r in requests]
+            group = [_inputs(request) for request in requests]
             parts = _parted(self.run(_joined(group)), group)
         except InputError as error:
             failure = backend.TritonError(str(error), backend.TritonError.INVALID_ARG)
@@ -84,9 +86,13 @@ class Stage(ABC):
         return [backend.InferenceResponse(error=failure) for _ in requests]
 
 
+def _inputs(request: Any) -> Tensors:
+    return {tensor.name(): tensor.as_numpy() for tensor in request.inputs()}
+
+
 def _alike(requests: list[Any]) -> Iterator[list[Any]]:
     """Runs of requests that have the same optional inputs."""
-    runs = itertools.groupby(requests, lambda request: {one.name() for one in request.inputs()})
+    runs = itertools.groupby(requests, lambda request: {part.name() for part in request.inputs()})
     return (list(run) for _, run in runs)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from sewerlens.core.canvas import Canvas
 from sewerlens.core.contract import GRAPH_INPUT, OVERLOADED, Resize
 from sewerlens.core.errors import ImageError, OverloadedError
-from sewerlens.serving.gate import Gate
+from sewerlens.serving.admission import Admission
 from sewerlens.serving.layout import TICKET
 from sewerlens.serving.stages.base import Stage, Tensors
 
@@ -21,10 +21,10 @@ class TritonPythonModel(Stage):
         cv2.setNumThreads(1)  # The cores are shared out as instances.
         resize = cast("Resize", settings["resize"])
         self._canvas = Canvas(int(settings["width"]), int(settings["height"]), resize)
-        self._gate = Gate(self.board)
+        self._admission = Admission(self.last_served)
 
     def run(self, inputs: Tensors) -> Tensors:
-        if not self._gate.is_open():
+        if not self._admission.admits():
             raise OverloadedError(OVERLOADED)
         images = []
         for index, data in enumerate(self.each(inputs["image"][:, 0])):
@@ -38,5 +38,5 @@ class TritonPythonModel(Stage):
             "image_size": np.array([image.image_size for image in images], np.int32),
         }
         if TICKET in self.output_names:
-            outputs[TICKET] = np.full((len(images), 1), self._gate.ticket(len(images)))
+            outputs[TICKET] = np.full((len(images), 1), self._admission.ticket(len(images)))
         return outputs

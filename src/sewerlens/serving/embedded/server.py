@@ -15,10 +15,11 @@ from pathlib import Path
 from typing import Self
 
 from sewerlens.core.errors import ServerError
-from sewerlens.serving import guardian, pulse
+from sewerlens.serving.embedded import supervisor
+from sewerlens.serving.embedded.wheel import TritonWheel
+from sewerlens.serving.health import heartbeat
 from sewerlens.serving.layout import CONFIG
 from sewerlens.serving.model_config import fit_to_cores, read_config, write_config
-from sewerlens.serving.wheel import TritonWheel
 
 _START_TIMEOUT_SECONDS = 300
 _READY_LINE = "Started GRPCInferenceService"
@@ -71,13 +72,13 @@ class EmbeddedServer:
 
     def __enter__(self) -> Self:
         wheel = TritonWheel.find()
-        guardian.sweep(tempfile.gettempdir())
-        self._work = Path(tempfile.mkdtemp(prefix=guardian.PREFIX))
-        self._state = pulse.state_dir() / self._work.name
+        supervisor.sweep(tempfile.gettempdir())
+        self._work = Path(tempfile.mkdtemp(prefix=supervisor.PREFIX))
+        self._state = heartbeat.state_dir() / self._work.name
         try:
             self._port = _claim_port(self._host, self._port)
             # First, so that it removes the folder if this process is killed while filling it.
-            self._guardian = self._launch(wheel)
+            self._supervisor = self._launch(wheel)
         except BaseException:
             self._work.rmdir()
             raise
@@ -93,12 +94,12 @@ class EmbeddedServer:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        assert self._guardian.stdin is not None
+        assert self._supervisor.stdin is not None
         self._leaving.set()
         with contextlib.suppress(BrokenPipeError):
-            self._guardian.stdin.close()
-        if self._guardian.wait():
-            guardian.remove_files(str(self._work), str(self._state))
+            self._supervisor.stdin.close()
+        if self._supervisor.wait():
+            supervisor.remove_files(str(self._work), str(self._state))
 
     def wait(self) -> None:
         """Block while the server runs. It raises only when Triton cannot be started again."""
@@ -107,25 +108,25 @@ class EmbeddedServer:
             raise self._gave_up
 
     def _start(self, meanwhile: Callable[[], None] | None = None) -> None:
-        """Have the guardian start Triton, in place of any that runs, and wait until it serves."""
-        assert self._guardian.stdin is not None
+        """Have the supervisor start Triton, in place of any that runs, and wait until it serves."""
+        assert self._supervisor.stdin is not None
         self._ready = False
         self._settled.clear()
         try:
-            print(file=self._guardian.stdin, flush=True)
+            print(file=self._supervisor.stdin, flush=True)
         except (BrokenPipeError, ValueError) as error:
-            raise ServerError("the server's guardian process was ended") from error
+            raise ServerError("the server's supervisor process was ended") from error
         if meanwhile:
             meanwhile()
         self._settled.wait(_START_TIMEOUT_SECONDS)
         if not self._ready:
             raise ServerError(f"Triton did not start: {self._cause()}")
-        pulse.forget_the_dead(self._state)
+        heartbeat.remove_stale_files(self._state)
 
     def _watch(self) -> None:
         failures = 0
         while not self._leaving.wait(_WATCH_SECONDS):
-            faults = (beat.fault() for beat in pulse.read_beats(self._state))
+            faults = (status.fault() for status in heartbeat.read_statuses(self._state))
             fault = next(filter(None, faults), None) if self._ready else "Triton stopped"
             if not fault or self._leaving.is_set():
                 continue
@@ -179,25 +180,25 @@ class EmbeddedServer:
         ]
 
     def _launch(self, wheel: TritonWheel) -> "subprocess.Popen[str]":
-        script = [sys.executable, "-I", "-S", guardian.__file__, self._work, self._state]
+        script = [sys.executable, "-I", "-S", supervisor.__file__, self._work, self._state]
         return subprocess.Popen(
             [*map(str, script), *self._command(wheel)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
-            env=wheel.environment() | {pulse.STATE_DIR_VARIABLE: str(self._state)},
+            env=wheel.environment() | {heartbeat.STATE_DIR_VARIABLE: str(self._state)},
             encoding="utf-8",
             errors="replace",
             start_new_session=True,  # Ctrl-C goes to the owner, which stops things in order.
         )
 
     def _read_log(self) -> None:
-        assert self._guardian.stdout is not None
-        with self._guardian.stdout as lines:
+        assert self._supervisor.stdout is not None
+        with self._supervisor.stdout as lines:
             for line in lines:
                 if self._show_log:
                     sys.stderr.write(line)
-                if _READY_LINE in line or guardian.STOPPED_LINE in line:
+                if _READY_LINE in line or supervisor.STOPPED_LINE in line:
                     self._ready = _READY_LINE in line
                     self._settled.set()
                 else:

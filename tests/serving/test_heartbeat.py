@@ -7,19 +7,19 @@ import pytest
 
 from sewerlens import Client
 from sewerlens.detection.connect import serve_bundles
-from sewerlens.serving import pulse
+from sewerlens.serving.health import heartbeat
 from support.commands import sewerlens, wait_until
 from support.pictures import jpeg
 
 
 @pytest.fixture
 def state(tmp_path, monkeypatch):
-    monkeypatch.setenv(pulse.STATE_DIR_VARIABLE, str(tmp_path))
+    monkeypatch.setenv(heartbeat.STATE_DIR_VARIABLE, str(tmp_path))
     return tmp_path
 
 
 def faults(state):
-    return [fault for beat in pulse.read_beats(state) if (fault := beat.fault())]
+    return [fault for status in heartbeat.read_statuses(state) if (fault := status.fault())]
 
 
 def test_health_fails_where_nothing_serves(state):
@@ -38,7 +38,7 @@ def test_a_dead_or_frozen_process_is_seen_and_replaced(state, caplog):
             ("server_pid", signal.SIGKILL, "Triton stopped"),
         ]:
             caplog.clear()
-            os.kill(getattr(pulse.read_beats(state)[0], process), sent)
+            os.kill(getattr(heartbeat.read_statuses(state)[0], process), sent)
             wait_until(lambda: faults(state))
             assert all(client.detect(jpeg()).to_dict() == expected for _ in range(4))
             wait_until(lambda: not faults(state))
@@ -47,13 +47,13 @@ def test_a_dead_or_frozen_process_is_seen_and_replaced(state, caplog):
 
 
 def test_computing_is_busy_but_waiting_is_hung(state, monkeypatch):
-    monkeypatch.setattr(pulse, "_BEAT_SECONDS", 0.02)
-    monkeypatch.setattr(pulse, "_SILENT_SECONDS", 1)
+    monkeypatch.setattr(heartbeat, "_BEAT_SECONDS", 0.02)
+    monkeypatch.setattr(heartbeat, "_SILENT_SECONDS", 1)
     steps = [threading.Event() for _ in range(3)]
     compute, block, finish = steps
 
     def stage():
-        own = pulse.Pulse("stage")
+        own = heartbeat.Heartbeat("stage")
         own.busy_since = time.monotonic()
         compute.set()
         while not block.wait(0.001):
@@ -66,11 +66,11 @@ def test_computing_is_busy_but_waiting_is_hung(state, monkeypatch):
     time.sleep(1.5)
     assert faults(state) == []
     with monkeypatch.context() as impatient:
-        impatient.setattr(pulse, "_IMAGE_SECONDS", 0.5)
+        impatient.setattr(heartbeat, "_IMAGE_SECONDS", 0.5)
         assert "on one image" in faults(state)[0]
     block.set()
     wait_until(lambda: faults(state))
     done = faults(state)
     finish.set()
     assert "has done nothing" in done[0]
-    wait_until(lambda: not pulse.read_beats(state))
+    wait_until(lambda: not heartbeat.read_statuses(state))

@@ -14,11 +14,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from sewerlens.serving.guardian import KEEPER_VARIABLE, PREFIX
+from sewerlens.serving.embedded.supervisor import PREFIX, SUPERVISOR_VARIABLE
 
 STATE_DIR_VARIABLE = "SEWERLENS_STATE_DIR"
 
-_SUFFIX = ".pulse"
+_SUFFIX = ".heartbeat"
 _FILE_BYTES = 1024
 _BEAT_SECONDS = 0.5
 _SILENT_SECONDS = 6.0
@@ -26,13 +26,13 @@ _SILENT_SECONDS = 6.0
 _IMAGE_SECONDS = 60.0
 
 
-class Beat(NamedTuple):
+class StageStatus(NamedTuple):
     """A file's contents. Times are `time.monotonic()`; `births` tell processes from reused ids."""
 
     name: str
     pid: int
     server_pid: int
-    keeper_pid: int
+    supervisor_pid: int
     births: list[str]
     time: float
     busy_since: float | None
@@ -52,23 +52,23 @@ class Beat(NamedTuple):
 
     def is_current(self) -> bool:
         """Whether the server that it belongs to still runs."""
-        return _process(self.keeper_pid).birth == self.births[1]
+        return _process(self.supervisor_pid).birth == self.births[1]
 
 
-class Pulse:
+class Heartbeat:
     """Beats for the thread that makes it, which sets `busy_since` as it starts on each image."""
 
     def __init__(self, name: str) -> None:
         self.busy_since: float | None = None
         folder = state_dir()
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        for path, beat in _read_all(folder):
-            if not beat.is_current():
+        for path, status in _read_all(folder):
+            if not status.is_current():
                 with contextlib.suppress(OSError):
                     path.unlink()
-        pid, keeper = os.getpid(), int(os.getenv(KEEPER_VARIABLE) or os.getppid())
-        births = [_process(pid).birth, _process(keeper).birth]
-        self._beat = Beat(name, pid, os.getppid(), keeper, births, 0, None)
+        pid, supervisor = os.getpid(), int(os.getenv(SUPERVISOR_VARIABLE) or os.getppid())
+        births = [_process(pid).birth, _process(supervisor).birth]
+        self._status = StageStatus(name, pid, os.getppid(), supervisor, births, 0, None)
         self._work_clock = time.pthread_getcpuclockid(threading.get_ident())
         self._file, self._path = tempfile.mkstemp(_SUFFIX, PREFIX, folder)
         self._closed = threading.Event()
@@ -83,7 +83,7 @@ class Pulse:
     def _keep_beating(self) -> None:
         worked = 0.0
         while not self._closed.wait(_BEAT_SECONDS):
-            if os.getppid() != self._beat.server_pid:
+            if os.getppid() != self._status.server_pid:
                 self.close()
                 os._exit(1)  # In mid-request, a stage would outlive a killed Triton for good.
             with contextlib.suppress(OSError):
@@ -92,8 +92,8 @@ class Pulse:
                     self._write()
 
     def _write(self) -> None:
-        beat = self._beat._replace(time=time.monotonic(), busy_since=self.busy_since)
-        os.pwrite(self._file, json.dumps(beat._asdict()).ljust(_FILE_BYTES).encode(), 0)
+        status = self._status._replace(time=time.monotonic(), busy_since=self.busy_since)
+        os.pwrite(self._file, json.dumps(status._asdict()).ljust(_FILE_BYTES).encode(), 0)
 
 
 def state_dir() -> Path:
@@ -101,25 +101,27 @@ def state_dir() -> Path:
     return Path(os.getenv(STATE_DIR_VARIABLE) or tempfile.gettempdir()).absolute()
 
 
-def read_beats(folder: Path) -> list[Beat]:
+def read_statuses(folder: Path) -> list[StageStatus]:
     """The stages of running servers, in `folder` and in the embedded servers' folders below it."""
     folders = [folder, *folder.glob(f"{PREFIX}*/")]
-    return sorted(beat for one in folders for _, beat in _read_all(one) if beat.is_current())
+    return sorted(
+        status for place in folders for _, status in _read_all(place) if status.is_current()
+    )
 
 
-def forget_the_dead(folder: Path) -> None:
+def remove_stale_files(folder: Path) -> None:
     """Remove the files of the stages of a Triton that has been replaced."""
-    for path, beat in _read_all(folder):
-        if not _process(beat.server_pid).birth:
+    for path, status in _read_all(folder):
+        if not _process(status.server_pid).birth:
             path.unlink(missing_ok=True)
 
 
-def _read_all(folder: Path) -> Iterator[tuple[Path, Beat]]:
+def _read_all(folder: Path) -> Iterator[tuple[Path, StageStatus]]:
     # The folder may be shared: what is unreadable is another user's, or not yet written.
     with contextlib.suppress(OSError):
         for path in filter(Path.is_file, list(folder.glob(f"{PREFIX}*{_SUFFIX}"))):
             with contextlib.suppress(OSError, ValueError, TypeError), path.open("rb") as file:
-                yield path, Beat(**json.loads(file.read(_FILE_BYTES)))
+                yield path, StageStatus(**json.loads(file.read(_FILE_BYTES)))
 
 
 class _Process(NamedTuple):

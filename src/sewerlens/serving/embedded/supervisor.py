@@ -1,6 +1,6 @@
 """Runs a server and leaves nothing of it behind, even if the command that wanted it is killed.
 
-Usage: guardian.py WORK_FOLDER STATE_FOLDER COMMAND...
+Usage: supervisor.py WORK_FOLDER STATE_FOLDER COMMAND...
 
 Each line on standard input starts the server afresh. When the input closes, which the kernel sees
 to when the owner dies, the server and its files are removed. The script imports only the standard
@@ -18,24 +18,24 @@ import threading
 from pathlib import Path
 
 PREFIX = "sewerlens-"
-STOPPED_LINE = "guardian: the server stopped"
+STOPPED_LINE = "supervisor: the server stopped"
 # Tells the stages which process outlasts a restart, so that the time between counts as a fault.
-KEEPER_VARIABLE = "SEWERLENS_KEEPER_PID"
+SUPERVISOR_VARIABLE = "SEWERLENS_SUPERVISOR_PID"
 
-_GUARDED = "guarded"
+_SUPERVISED = "supervised"
 _PR_SET_PDEATHSIG = 1
 _PR_SET_CHILD_SUBREAPER = 36
 
 
-def guard(work_folder: str, state_folder: str, *command: str) -> None:
+def supervise(work_folder: str, state_folder: str, *command: str) -> None:
     """Run `command` as often as it is asked for, one at a time, and then remove its files."""
     # Orphaned stages become this process's children, so that it can wait until they are gone.
     ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    os.environ[KEEPER_VARIABLE] = str(os.getpid())
+    os.environ[SUPERVISOR_VARIABLE] = str(os.getpid())
     try:
         _lock(work_folder)  # Also keeps systemd from clearing the folder of a long-lived server.
-        Path(work_folder, _GUARDED).touch()
+        Path(work_folder, _SUPERVISED).touch()
         asked = sys.stdin.readline()
         while asked:
             with _Run(work_folder, command):
@@ -89,10 +89,10 @@ def remove_files(work_folder: str, *other_folders: str) -> None:
 
 
 def sweep(temporary_folder: str) -> None:
-    """Remove what servers left whose guardians were killed along with their owners."""
+    """Remove what servers left whose supervisors were killed along with their owners."""
     for folder in Path(temporary_folder).glob(f"{PREFIX}*"):
         with contextlib.suppress(OSError):
-            if folder.lstat().st_uid == os.getuid() and (folder / _GUARDED).exists():
+            if folder.lstat().st_uid == os.getuid() and (folder / _SUPERVISED).exists():
                 os.close(_lock(str(folder)))
                 remove_files(str(folder))
 
@@ -115,4 +115,4 @@ def _remove_shared_memory(work_folder: str) -> None:
 
 
 if __name__ == "__main__":
-    guard(*sys.argv[1:])
+    supervise(*sys.argv[1:])

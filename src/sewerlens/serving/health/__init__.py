@@ -1,0 +1,1 @@
+"""Tells a dead or hung stage from a busy one, which Triton does not."""
