@@ -28,7 +28,7 @@ class TritonPythonModel(Stage):
 
     def run(self, inputs: Tensors) -> Tensors:
         if TICKET in inputs:
-            self.board.served = float(inputs[TICKET][0, 0])
+            self.last_served.ticket = float(inputs[TICKET][0, 0])
         found = [self._select(inputs, index) for index in range(len(inputs["scale"]))]
         counts = np.array([[len(one.scores)] for one in found], np.int32)
         shape = (len(found), max(1, counts.max()))
