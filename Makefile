@@ -26,7 +26,8 @@ run: .venv/server.installed
 	$(BIN)/sewerlens inspect --out "$$OUT/$$name-report" -- "$$INPUT"
 
 test: lint
-	$(BIN)/python -m pytest -q --numprocesses 2 --dist loadgroup --no-loadscope-reorder
+	$(BIN)/python -m pytest -q --numprocesses 2 --dist loadgroup --no-loadscope-reorder \
+		--max-worker-restart 0
 
 test-gpu: .venv/dev.installed
 	@$(INSTALL) --editable ".[tensorrt]"

@@ -103,6 +103,18 @@ def test_steps_find_the_largest_load_within_the_budget(server, frames, budget, s
     assert f"Largest load within the budget: {found}" in done[1]
 
 
+def test_a_generator_ends_although_some_of_its_connections_are_open():
+    script = """
+import gevent.monkey; gevent.monkey.patch_all()
+from grpc.experimental.gevent import init_gevent; init_gevent()
+from sewerlens.client.channel import open_channel
+connections = [open_channel("127.0.0.1:1", None) for _ in range(3)]
+gevent.sleep(0.2)
+connections[0].close()
+"""
+    subprocess.run([sys.executable, "-c", script], check=True, timeout=60)
+
+
 def test_a_wrong_answer_is_noticed(client, monkeypatch):
     monkeypatch.syspath_prepend(LOCUSTFILE.parent)
     from load.target import WrongAnswerError, check_answer

@@ -19,7 +19,7 @@ from sewerlens.core.access import KEY_HEADER
 from sewerlens.core.bundle import Bundle
 from sewerlens.core.errors import ServerError
 from support.chart import free_port, render, run
-from support.commands import ROOT, wait_until
+from support.commands import ROOT, terminate, wait_until
 from support.networks import seeded_bundle
 from support.pictures import jpeg
 from support.pods import Node
@@ -142,10 +142,9 @@ def test_the_load_tests_master_and_worker_run_against_the_pod(node):
         try:
             wait_until(lambda: answered() > 20)
         finally:
-            worker.terminate()
-            worker.communicate()
-            master.terminate()
-        report = master.communicate()[0]
+            endings = [terminate(worker), terminate(master)]
+    assert None not in endings, "SIGTERM did not end Locust"
+    report = endings[1]
     requests, failures = re.search(r"Aggregated +(\d+) +(\d+)", report).groups()
     assert (int(requests) > 0, int(failures)) == (True, 0), report
 

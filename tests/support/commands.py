@@ -28,6 +28,16 @@ def sewerlens(*arguments, without=(), **options):
     return done
 
 
+def terminate(process):
+    """The output of a process that SIGTERM ends, or None if it has to be killed."""
+    process.terminate()
+    try:
+        return process.communicate(timeout=120)[0]
+    except subprocess.TimeoutExpired:
+        process.kill()
+        return None
+
+
 def json_lines(text):
     return [json.loads(line) for line in text.splitlines()]
 

@@ -2,7 +2,9 @@
 
 import re
 import ssl
+import weakref
 from pathlib import Path
+from typing import Any
 
 import grpc
 from tritonclient import grpc as triton
@@ -11,6 +13,22 @@ from sewerlens.core.access import KEY_HEADER, Tls
 from sewerlens.core.errors import UsageError
 
 _LOCAL = re.compile(r"(dns:///|ipv[46]:)?(localhost:|127\.|\[::1\]:)")
+
+
+class _Connection(triton.InferenceServerClient):  # type: ignore[misc]
+    """Closes its channel once at most, and never while Python exits.
+
+    Triton's client closes it again when collected. Under gevent, as in a load test, gRPC then
+    miscounts its channels, and at exit waits for ever on the lock of a thread that has ended.
+    """
+
+    def __init__(self, address: str, **options: Any) -> None:
+        super().__init__(address, **options)
+        self._close_once = weakref.finalize(self, self._channel.close)
+        self._close_once.atexit = False
+
+    def close(self) -> None:
+        self._close_once()
 
 
 def open_channel(address: str, tls: Tls | None) -> triton.InferenceServerClient:
@@ -33,7 +51,7 @@ def open_channel(address: str, tls: Tls | None) -> triton.InferenceServerClient:
     }
     if tls and tls.server_name:
         options["grpc.ssl_target_name_override"] = tls.server_name
-    return triton.InferenceServerClient(
+    return _Connection(
         address, creds=_credentials(tls) if tls else None, channel_args=list(options.items())
     )
 
