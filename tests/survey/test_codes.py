@@ -26,7 +26,7 @@ def test_tables_as_people_save_them_read_alike(tmp_path, text, encoding):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("label,code\nroots,A\nRO,B\n", "line 3: 'RO' already has other codes, on line 2"),
+        ("label,code\nroots,A\nRoot,B\n", "line 3: 'Root' already has other codes, on line 2"),
         ("label,code\n,A\n", "line 2: no label"),
         ("label,kode\nroots,A\n", "found no codes"),
         ("roots,A\n", "no header row"),

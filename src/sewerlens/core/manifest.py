@@ -4,9 +4,10 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from sewerlens.core.catalogue import ClassKind, look_up
 from sewerlens.core.contract import Resize
 
-BUNDLE_FORMAT_VERSION = 2
+BUNDLE_FORMAT_VERSION = 3
 
 # A bundle is packed as int8 or fp32; only TensorRT serves fp16.
 Precision = Literal["int8", "fp16", "fp32"]
@@ -26,11 +27,18 @@ class Architecture(Record):
     backbone: str | None = None
 
 
-class DefectClass(Record):
-    """A class's name, and its EN 13508-2 main code or nothing."""
+class ModelClass(Record):
+    """A class's name, its EN 13508-2 main code or nothing, and its kind."""
 
     label: str = Field(min_length=1)
     code: str = ""
+    kind: ClassKind = "defect"
+
+    @classmethod
+    def named(cls, label: str) -> "ModelClass":
+        """With the catalogue's code and kind."""
+        known = look_up(label)
+        return cls(label=label, code=known.code, kind=known.kind) if known else cls(label=label)
 
 
 class ClassAccuracy(Record):
@@ -71,7 +79,7 @@ class Manifest(Record):
     model_id: str = ""
     family: str
     architecture: Architecture
-    classes: tuple[DefectClass, ...] = Field(min_length=1)
+    classes: tuple[ModelClass, ...] = Field(min_length=1)
     canvas: tuple[Annotated[int, Field(gt=0)], Annotated[int, Field(gt=0)]]
     resize: Resize
     candidates: int = Field(gt=0)
@@ -85,4 +93,9 @@ class Manifest(Record):
     @property
     def labels(self) -> tuple[str, ...]:
         """Class names, in the order of the class ids."""
-        return tuple(defect.label for defect in self.classes)
+        return tuple(known.label for known in self.classes)
+
+    @property
+    def reported_classes(self) -> tuple[ModelClass, ...]:
+        """The classes that a detection can have."""
+        return tuple(known for known in self.classes if known.kind != "ordinary")

@@ -35,8 +35,9 @@ def select(
     image_size: tuple[int, int],
     min_score: float,
     iou_threshold: float,
+    reported: NDArray[np.bool_] | None = None,
 ) -> Boxes:
-    """Threshold, map to the image, clip and suppress.
+    """Threshold, map to the image, clip and suppress. `reported` [classes] leaves classes out.
 
     Raises:
         FloatingPointError: The network's output is not finite, which must not pass as "no defects".
@@ -44,6 +45,8 @@ def select(
     if not (np.isfinite(candidates.scores).all() and np.isfinite(candidates.xyxy).all()):
         raise FloatingPointError("the network's output is not finite")
     boxes = candidates.take(candidates.scores >= min_score)
+    if reported is not None:
+        boxes = boxes.take(reported[boxes.class_ids])
     xyxy = boxes.xyxy / np.array((*scale, *scale), np.float32)
     xyxy = np.clip(xyxy, 0, np.array((*image_size, *image_size), np.float32))
     # A box that lay wholly on the padding has no area left.

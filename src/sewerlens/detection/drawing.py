@@ -11,10 +11,11 @@ from sewerlens.core.catalogue import CATALOGUE, look_up
 from sewerlens.core.decoding import Pixels
 from sewerlens.core.detections import Detections
 
-# One for each catalogued defect: light enough for black text, and to stand out in a dark pipe.
+# One for each catalogued class: light enough for black text, and to stand out in a dark pipe.
 _COLOURS = (
     *("#ffd23f", "#ff9ecb", "#ff6b5e", "#c9a7ff", "#56c8ff"),
     *("#7ee05a", "#f3efc0", "#ffa53d", "#4fe3c1", "#d9dee6"),
+    *("#ff8ae2", "#d7f55b", "#9db4ff", "#ffffff", "#b5ecff"),
 )
 
 Box = Sequence[float]

@@ -9,7 +9,6 @@ import numpy as np
 
 from sewerlens.core import bundle
 from sewerlens.core.canvas import Canvas
-from sewerlens.core.catalogue import look_up
 from sewerlens.core.contract import GRAPH_INPUT, GRAPH_OUTPUTS
 from sewerlens.core.cores import usable_cores
 from sewerlens.core.errors import BundleError, UsageError
@@ -17,8 +16,8 @@ from sewerlens.core.files import staged
 from sewerlens.core.manifest import (
     Accuracy,
     Architecture,
-    DefectClass,
     Manifest,
+    ModelClass,
     Precision,
     Provenance,
 )
@@ -100,7 +99,7 @@ def pack(
         manifest = Manifest(
             family=network.family,
             architecture=trained.architecture,
-            classes=tuple(map(_with_code, trained.classes)),
+            classes=tuple(map(ModelClass.named, trained.classes)),
             canvas=(canvas.width, canvas.height),
             resize=canvas.resize,
             candidates=_write_reference(network, canvas, folder),
@@ -178,8 +177,3 @@ def _write_reference(network: Detector, canvas: Canvas, folder: Path) -> int:
     arrays = {GRAPH_INPUT: pixels, **dict(zip(GRAPH_OUTPUTS, outputs, strict=True))}
     np.savez_compressed(folder / bundle.REFERENCE, **arrays)
     return int(outputs[0].shape[1])
-
-
-def _with_code(label: str) -> DefectClass:
-    known = look_up(label)
-    return DefectClass(label=label, code=known.code if known else "")

@@ -20,6 +20,7 @@ class TritonPythonModel(Stage):
         self._model_id = model["model_id"].encode()
         self._min_score = model["min_score"]
         self._iou_threshold = model["iou_threshold"]
+        self._reported = np.array([known["kind"] != "ordinary" for known in model["classes"]])
         # Padding rows have class -1, which picks the empty text at the end.
         self._labels, self._codes = (
             np.array([defect[field].encode() for defect in model["classes"]] + [b""], dtype=object)
@@ -57,4 +58,4 @@ class TritonPythonModel(Stage):
             raise InputError(f"image {index}: {error}") from error
         candidates = Boxes(*(inputs[name][index] for name in GRAPH_OUTPUTS))
         scale, size = inputs["scale"][index], inputs["image_size"][index]
-        return select(candidates, scale, size, min_score, self._iou_threshold)
+        return select(candidates, scale, size, min_score, self._iou_threshold, self._reported)

@@ -24,7 +24,7 @@ def title_of(survey: Survey) -> str:
 
 def write_page(survey: Survey, folder: Path, path: Path) -> None:
     """Write the page from the frames and clips below `folder`."""
-    offered = [*survey.looked_for, *(one.label for one in CATALOGUE)]
+    offered = [*survey.looked_for, *(known.label for known in CATALOGUE if known.code)]
     meanings = set(map(meaning_of, offered))
     offered += [label for label in survey.codes if meaning_of(label) not in meanings]
     offered += [one.label for one in survey.observations]
