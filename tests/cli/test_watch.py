@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import threading
 import time
@@ -63,6 +64,10 @@ def test_a_stream_is_shown_reported_and_reconnected(server, page):
             expect(page.locator("#status")).to_contain_text("Nothing is being inspected", **patient)
             shown[0] = jpeg("obstacle")
             expect(page.locator("#observations tbody")).to_contain_text("obstacle", **patient)
+            expect(page.locator("#gaps tbody")).to_contain_text(
+                re.compile("no signal|stream ended")
+            )
+            expect(page.locator("h1")).to_have_text(url.replace("crew:secret@", ""))
             assert "secret" not in page.content()
             with pytest.raises(urllib.error.HTTPError, match="403"):
                 urllib.request.urlopen(
@@ -74,7 +79,8 @@ def test_a_stream_is_shown_reported_and_reconnected(server, page):
     [observation] = map(json.loads, output.splitlines())
     assert (observation["label"], observation["code"], watch.returncode) == ("obstacle", "BBE", 0)
     assert "secret" not in greeting + messages
-    expect(page.locator("#status")).to_contain_text("does not answer")
+    assert "Not inspected from" in messages
+    expect(page.locator("#status")).to_contain_text("The watch was stopped.")
 
 
 def test_a_slow_reader_gets_the_newest_frame_and_no_backlog(tmp_path):

@@ -46,9 +46,13 @@ def watch(
         with serve_page(live, port) as address, camera:
             say(f"Watching {camera.name} at {address}")
             told = None
-            for observations in live.steps():
-                for observation in observations:
-                    print(json.dumps(observation))
-                if (status := live.status) != told:
-                    say(f"{camera.name}: {status}")
-                    told = status
+            try:
+                for observations in live.steps():
+                    for observation in observations:
+                        print(json.dumps(observation))
+                    if (status := live.status) != told:
+                        say(f"{camera.name}: {status}")
+                        told = status
+            finally:
+                for gap in live.gaps.recent:
+                    say(f"Not inspected from {gap.start_time} to {gap.end_time} s: {gap.reason}")

@@ -16,6 +16,8 @@ from sewerlens.video.container import open_video
 from sewerlens.video.picture import Developer
 from sewerlens.video.reader import TimedFrame
 
+CONNECTING, FILE_ENDED = "connecting", "the file was played to its end"
+
 _TIMEOUT_SECONDS = 5.0
 _FIRST_PAUSE_SECONDS = 0.25
 _LONGEST_PAUSE_SECONDS = 2.0
@@ -40,7 +42,7 @@ class LiveSource:
         self._is_file = not (self._is_stream or is_camera)
         if self._is_file and not Path(source).is_file():
             raise UsageError(f"'{self.name}' is not a camera, an RTSP or HTTP address, or a file")
-        self.fault: str | None = "connecting"
+        self.fault: str | None = CONNECTING
         self.ended = False
         self._newest: tuple[float, av.VideoFrame, Developer] | None = None
         self._arrived = threading.Condition()
@@ -96,7 +98,7 @@ class LiveSource:
                             self._newest = (time.monotonic() - self._started, frame, develop)
                             self._arrived.notify()
                         self.fault, pause = None, _FIRST_PAUSE_SECONDS
-                self.fault = "the stream ended"
+                self.fault = FILE_ENDED if self._is_file else "the stream ended"
             except (av.FFmpegError, OSError) as error:
                 self.fault = f"no signal ({error.strerror})"  # Its full text has the password.
             if self._is_file:

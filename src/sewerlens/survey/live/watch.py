@@ -3,8 +3,9 @@
 import secrets
 import time
 from collections import deque
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from typing import Any, TypeVar
 
 from sewerlens.client.client import Client
 from sewerlens.client.payload import encode_pixels
@@ -12,22 +13,27 @@ from sewerlens.core.decoding import Pixels
 from sewerlens.core.errors import UnavailableError
 from sewerlens.detection.drawing import draw_boxes
 from sewerlens.survey.distance.odometer import Odometer
-from sewerlens.survey.records import CodeTable, Observation
+from sewerlens.survey.live.gaps import GapLog
+from sewerlens.survey.records import CodeTable, Observation, labels_of
 from sewerlens.survey.scan.camera import Motion, find_centre
 from sewerlens.survey.scan.detectors import Detectors
 from sewerlens.survey.scan.frames import Detection, ScannedFrame
 from sewerlens.survey.tracking.observe import observe
 from sewerlens.survey.tracking.tracker import Tracker
-from sewerlens.video.live import LiveSource
+from sewerlens.video.live import CONNECTING, FILE_ENDED, LiveSource
 from sewerlens.video.picture import is_blank, thumbnail
 from sewerlens.video.reader import TimedFrame
 
 INSPECTING = "inspecting"
 
+_NO_ANSWER = "the server does not answer"
 _POLL_SECONDS = 0.25
+_SHOW_SECONDS = 0.08
 _STALE_SECONDS = 2.0
 _RECENT_OBSERVATIONS = 20
 _LIVE_FIELDS = {"other_boxes", "frame", "clip", "note", "detected"}
+
+_Answer = TypeVar("_Answer")
 
 
 class Watch:
@@ -50,13 +56,20 @@ class Watch:
         self._frames = 0
         self._answered_at = -_STALE_SECONDS
         self._trouble: str | None = None
+        self.gaps = GapLog()
+        self._started = time.monotonic()
+        self._asker = ThreadPoolExecutor(1)
+        self._next: TimedFrame | None = None
+        self._pictures = 0
+        self._ending: str | None = None
 
     @property
     def status(self) -> str:
         """`inspecting`, or why nothing is being inspected."""
         is_stale = time.monotonic() - self._answered_at > _STALE_SECONDS
         return (
-            self.source.fault
+            self._ending
+            or self.source.fault
             or self._trouble
             or ("waiting for a frame" if is_stale else INSPECTING)
         )
@@ -69,7 +82,18 @@ class Watch:
             "status": status,
             "frames": self._frames,
             "observations": recent,
+            "source": self.source.name,
+            "looked_for": labels_of(self.detectors.models),
+            "ended": self._ending is not None,
+            "finished": self._ending == FILE_ENDED,
+            "pictures": self._pictures,
+            "not_inspected": [gap.model_dump(exclude_none=True) for gap in self.gaps.recent],
+            "seconds_not_inspected": self.gaps.seconds,
         }
+
+    def end(self, why: str) -> None:
+        """Say that nothing more will come. The first reason given stands."""
+        self._ending = self._ending or why
 
     def picture(self) -> bytes | None:
         """The last frame with its boxes, as a JPEG. It is drawn only when somebody asks."""
@@ -81,14 +105,46 @@ class Watch:
 
     def steps(self) -> Iterator[list[dict[str, Any]]]:
         """After each frame or short wait, the observations that have just been confirmed."""
-        while (frame := self.source.newest(_POLL_SECONDS)) or not self.source.ended:
+        self._started = time.monotonic()
+        while (frame := self._newest()) or not self.source.ended:
             found = (
                 [one.model_dump(mode="json", exclude=_LIVE_FIELDS) for one in self._inspect(frame)]
                 if frame
                 else []
             )
             self._recent.extend(found)
+            self._note_status(inspected=bool(frame) and not self._trouble)
             yield found
+        self.end(self.source.fault or FILE_ENDED)
+
+    def _newest(self) -> TimedFrame | None:
+        waiting, self._next = self._next, None
+        return self.source.newest(0 if waiting else _POLL_SECONDS) or waiting
+
+    def _note_status(self, *, inspected: bool = False) -> None:
+        now, status = time.monotonic() - self._started, self.status
+        if inspected:
+            self.gaps.note(now, None)
+        elif status not in (INSPECTING, CONNECTING, FILE_ENDED):
+            self.gaps.note(now, status)
+
+    def _show(self, pixels: Pixels, seen: list[Detection]) -> None:
+        self._shown = (pixels, seen)
+        self._pictures += 1
+
+    def _patiently(self, ask: Callable[[], _Answer]) -> _Answer:
+        """The server's answer. While it is late, the crew still sees where the camera is."""
+        asked_at, answer = time.monotonic(), self._asker.submit(ask)
+        pause = _SHOW_SECONDS if self._trouble else 2 * _POLL_SECONDS
+        while not wait([answer], pause).done:
+            pause = _SHOW_SECONDS
+            if frame := self.source.newest(0):
+                self._next = frame
+                self._show(frame.pixels, [])
+            if time.monotonic() - asked_at > _STALE_SECONDS:
+                self._trouble = _NO_ANSWER
+                self._note_status()
+        return answer.result()
 
     def _inspect(self, frame: TimedFrame) -> list[Observation]:
         small = thumbnail(frame.pixels)
@@ -96,14 +152,13 @@ class Watch:
         trouble = "no picture" if is_blank(small) else None
         if not trouble:
             try:
-                seen = self.detectors.detect(encode_pixels(frame.pixels, 90))
+                jpeg = encode_pixels(frame.pixels, 90)
+                seen = self._patiently(lambda: self.detectors.detect(jpeg))
             except UnavailableError:
-                trouble = "the server does not answer"
-        self._shown, self._trouble, self._answered_at = (
-            (frame.pixels, seen),
-            trouble,
-            time.monotonic(),
-        )
+                trouble = _NO_ANSWER
+        if not self._next:  # A late answer's picture is older than the one that is shown.
+            self._show(frame.pixels, seen)
+        self._trouble, self._answered_at = trouble, time.monotonic()
         self._frames += 1
         if trouble:
             return []

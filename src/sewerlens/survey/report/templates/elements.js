@@ -25,3 +25,8 @@ function timeText(seconds) {
 function clockText({ clock_from, clock_to }) {
   return [clock_from, clock_to].filter((hour) => hour != null).join(" to ");
 }
+
+// Text that has not changed is left alone, so that a selection or a screen reader keeps its place.
+function setText(node, text) {
+  if (node.textContent !== String(text ?? "")) node.textContent = text ?? "";
+}
