@@ -3,9 +3,9 @@ from pathlib import Path
 import pytest
 
 from sewerlens.core.errors import TableError
+from sewerlens.core.spreadsheet import write_csv
 from sewerlens.survey.archive.sheet import read_sheet
 from sewerlens.survey.distance.log import read_log
-from sewerlens.survey.report.spreadsheet import write_csv
 
 
 def saved(tmp_path, text, encoding="utf-8"):

@@ -6,8 +6,8 @@ from pathlib import Path
 from sewerlens.core.catalogue import meaning_of
 from sewerlens.core.detections import Detections
 from sewerlens.core.errors import TableError
+from sewerlens.core.tables import read_table
 from sewerlens.survey.records import Codes, CodeTable, listed_codes
-from sewerlens.survey.tables import read_table
 
 _COLUMNS = {
     "label": r"(?:label|class|defect)(?:name|type)?|name",

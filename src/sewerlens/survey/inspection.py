@@ -8,13 +8,13 @@ from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
 
+from sewerlens.core.spreadsheet import write_csv
 from sewerlens.survey.distance.log import read_log
 from sewerlens.survey.distance.odometer import Odometer
 from sewerlens.survey.distance.sources import choose_distance_source
 from sewerlens.survey.records import Observation, Picture, Survey, clip_file, picture_file
 from sewerlens.survey.report.clips import save_annotated, save_clip
 from sewerlens.survey.report.folder import ANNOTATED_VIDEO, DISTANCES, drafting, write_report
-from sewerlens.survey.report.spreadsheet import write_csv
 from sewerlens.survey.scan.coverage import measure_coverage
 from sewerlens.survey.scan.detectors import Detectors
 from sewerlens.survey.scan.filmstrip import Filmstrip

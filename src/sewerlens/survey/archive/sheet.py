@@ -6,8 +6,8 @@ from pathlib import Path, PurePosixPath
 
 from sewerlens.core.errors import TableError
 from sewerlens.core.files import VIDEO_SUFFIXES
+from sewerlens.core.tables import parse_unit, read_table
 from sewerlens.survey.records import PipeFacts, Unit
-from sewerlens.survey.tables import parse_unit, read_table
 
 _MANHOLE = r"(?:manhole|mh|node)(?:id|no|number)?"
 _COLUMNS = {

@@ -4,9 +4,9 @@ import re
 from pathlib import Path
 
 from sewerlens.core.errors import TableError
+from sewerlens.core.tables import Table, parse_unit, read_table
 from sewerlens.survey.distance.odometer import METRES_PER_UNIT, Reading
 from sewerlens.survey.records import Unit
-from sewerlens.survey.tables import Table, parse_unit, read_table
 
 _UNIT_WORD = r"(?:m|met(?:er|re)s?|ft|feet)"
 _COLUMNS = {

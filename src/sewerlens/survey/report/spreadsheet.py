@@ -1,11 +1,9 @@
-"""CSV that a spreadsheet opens as data, never as formulas."""
+"""The table of observations."""
 
-import csv
-import io
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 
-from sewerlens.core.files import staged
+from sewerlens.core.spreadsheet import write_csv
 from sewerlens.survey.records import Survey
 
 _FIELDS = (
@@ -13,16 +11,6 @@ _FIELDS = (
     *("unit", "clock_from", "clock_to", "review", "note"),
 )
 _PIPE_COLUMNS = ("pipe_id", "upstream_manhole", "downstream_manhole", "direction", "date")
-
-
-def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """None is written as an empty cell."""
-    text = io.StringIO()
-    csv.writer(text).writerows([header, *([_defused(cell) for cell in row] for row in rows)])
-    with staged(path) as draft:
-        # Excel needs the byte-order mark to read accents, and many scripts trip over it.
-        encoding = "ascii" if text.getvalue().isascii() else "utf-8-sig"
-        draft.write_text(text.getvalue(), encoding, newline="")
 
 
 def write_observations(path: Path, surveys: Iterable[tuple[Survey, str]]) -> None:
@@ -41,8 +29,3 @@ def write_observations(path: Path, surveys: Iterable[tuple[Survey, str]]) -> Non
         for one in survey.findings
     )
     write_csv(path, header, rows)
-
-
-def _defused(cell: object) -> object:
-    is_formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{cell}" if is_formula else cell

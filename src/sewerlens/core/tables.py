@@ -3,18 +3,23 @@
 import csv
 import io
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, Literal
 
 from charset_normalizer import from_bytes
 
 from sewerlens.core.errors import TableError
 from sewerlens.core.files import read_document
-from sewerlens.survey.records import Unit
+
+Unit = Literal["m", "ft"]
+# A line number and its cells, by column name.
+Row = tuple[int, dict[str, str]]
 
 _DELIMITERS = ",;\t|"
 _HEADER_WITHIN = 30
+_SURPLUS = "\0"
 _UNITS: dict[str, Unit] = {
     **dict.fromkeys(("m", "meter", "meters", "metre", "metres"), "m"),
     **dict.fromkeys(("ft", "feet", "foot", "'"), "ft"),
@@ -28,12 +33,19 @@ class Table:
     path: Path
     delimiter: str
     headings: dict[str, str]
-    rows: list[tuple[int, dict[str, str]]]
+    rows: list[Row]
     unused: list[str]
 
     def fault(self, line: int, cause: str) -> TableError:
         """An error that names the place."""
         return TableError(f"{self.path}, line {line}: {cause}")
+
+    def check(self, line: int, cells: dict[str, str]) -> None:
+        """Refuse a row whose cells may have slipped into the wrong columns."""
+        if _SURPLUS in cells:
+            raise self.fault(
+                line, f"more values than headings; put quotes around one with '{self.delimiter}'"
+            )
 
 
 def read_table(path: Path, columns: Mapping[str, str], required: Collection[str]) -> Table:
@@ -45,7 +57,21 @@ def read_table(path: Path, columns: Mapping[str, str], required: Collection[str]
             and digits.
         required: The columns that it must have.
     """
-    text = _read_text(path)
+    table, rows = scan_table(path, columns, required)
+    for line, cells in rows:
+        table.check(line, cells)
+        table.rows.append((line, {name: cells[name] for name in table.headings}))
+    return table
+
+
+def scan_table(
+    path: Path, columns: Mapping[str, str], required: Collection[str]
+) -> tuple[Table, Iterator[Row]]:
+    """As `read_table`, but the rows come one by one and have yet to pass `Table.check`.
+
+    They also hold the unused columns' cells, under their headings.
+    """
+    text = read_text(path)
     for delimiter in _DELIMITERS:
         reader = csv.reader(
             io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True
@@ -54,8 +80,8 @@ def read_table(path: Path, columns: Mapping[str, str], required: Collection[str]
             for cells in reader:
                 places = _find_columns(cells, columns)
                 if all(name in places for name in required) and not _spans_columns(cells):
-                    rows = [(reader.line_num, row) for row in reader]
-                    return _table(path, delimiter, cells, places, rows)
+                    table = _table(path, delimiter, cells, places)
+                    return table, _rows(table, cells, places, reader)
                 if reader.line_num > _HEADER_WITHIN:
                     break
         except csv.Error:
@@ -68,7 +94,8 @@ def parse_unit(text: str) -> Unit | None:
     return _UNITS.get(text.strip().lower().removesuffix("."))
 
 
-def _read_text(path: Path) -> str:
+def read_text(path: Path) -> str:
+    """A text file's contents."""
     data = read_document(path, TableError)
     text = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
     if text is None or data.startswith(b"PK"):
@@ -90,32 +117,33 @@ def _find_columns(cells: list[str], columns: Mapping[str, str]) -> dict[str, lis
     return {name: found for name, found in places.items() if found}
 
 
-def _table(
-    path: Path,
-    delimiter: str,
-    header: list[str],
-    places: dict[str, list[int]],
-    rows: list[tuple[int, list[str]]],
-) -> Table:
+def _table(path: Path, delimiter: str, header: list[str], places: dict[str, list[int]]) -> Table:
     for name, found in places.items():
         if len(found) > 1:
             rivals = " and ".join(f"'{header[index].strip()}'" for index in found)
             raise TableError(f"{path}: {rivals} could each be the {name}; rename one")
     headings = {name: header[index] for name, [index] in places.items()}
     unused = [cell.strip() for cell in header if cell.strip() and cell not in headings.values()]
-    table = Table(path, delimiter, headings, [], unused)
-    for line, cells in rows:
-        cells = [cell.strip() for cell in cells]
-        if (
-            not any(cells)
-            or re.match(r"#(\s|$)", cells[0])
-            or cells == [cell.strip() for cell in header]
-        ):
-            continue
-        if any(cells[len(header) :]):
-            raise table.fault(
-                line, f"more values than headings; put quotes around one with '{delimiter}'"
-            )
-        cells += [""] * (len(header) - len(cells))
-        table.rows.append((line, {name: cells[index] for name, [index] in places.items()}))
-    return table
+    return Table(path, delimiter, headings, [], unused)
+
+
+def _rows(
+    table: Table, header: list[str], places: dict[str, list[int]], reader: Any
+) -> Iterator[Row]:
+    header = [cell.strip() for cell in header]
+    names = {index: name for name, [index] in places.items()}
+    keys = [names.get(index, heading) for index, heading in enumerate(header)]
+    try:
+        for row in reader:
+            cells = [cell.strip() for cell in row]
+            if not any(cells) or re.match(r"#(\s|$)", cells[0]) or cells == header:
+                continue
+            cells += [""] * (len(header) - len(cells))
+            named = dict(zip(keys, cells, strict=False))
+            # An unused heading may be spelt like a column's name.
+            named.update((name, cells[index]) for index, name in names.items())
+            if any(cells[len(header) :]):
+                named[_SURPLUS] = ""
+            yield reader.line_num, named
+    except csv.Error as error:
+        raise table.fault(reader.line_num, str(error)) from error
