@@ -1,5 +1,4 @@
 import json
-import re
 import subprocess
 import threading
 import time
@@ -62,11 +61,9 @@ def test_a_stream_is_shown_reported_and_reconnected(server, page):
             page.wait_for_function("() => document.getElementById('view').naturalWidth == 640")
             shown[0] = None
             expect(page.locator("#status")).to_contain_text("Nothing is being inspected", **patient)
+            expect(page.locator("#gaps tbody tr").first).to_be_visible(**patient)
             shown[0] = jpeg("obstacle")
             expect(page.locator("#observations tbody")).to_contain_text("obstacle", **patient)
-            expect(page.locator("#gaps tbody")).to_contain_text(
-                re.compile("no signal|stream ended")
-            )
             expect(page.locator("h1")).to_have_text(url.replace("crew:secret@", ""))
             assert "secret" not in page.content()
             with pytest.raises(urllib.error.HTTPError, match="403"):

@@ -55,6 +55,8 @@ def test_a_gap_runs_from_the_last_inspected_frame_to_the_next():
         log.note(time, reason)
     gaps = [(gap.start_time, gap.end_time, gap.reason) for gap in log.recent]
     assert (gaps, log.seconds) == ([(1, 4, "dark"), (4, 7, "lost")], 6)
+    log.note(30, None)
+    assert (log.recent[-1].start_time, log.recent[-1].end_time, log.seconds) == (9, 30, 27)
 
 
 def test_the_picture_moves_while_the_server_is_away(server, page, tmp_path):

@@ -5,6 +5,7 @@ from collections import deque
 from sewerlens.survey.records import Stretch
 
 _RECENT_GAPS = 200
+_LONGEST_WAIT_SECONDS = 2.0
 
 
 class GapLog:
@@ -28,6 +29,8 @@ class GapLog:
     def note(self, time: float, reason: str | None) -> None:
         """At `time` a frame was inspected, or for that `reason` none was."""
         time = max(round(time, 1), self._until)
+        if not (reason or self._reason) and time - self._until > _LONGEST_WAIT_SECONDS:
+            self.note(time, "no frame was taken")  # The machine slept, say.
         if reason and reason != self._reason:
             self._gaps.append(Stretch(reason=reason, start_time=self._until, end_time=time))
         elif self._reason:
