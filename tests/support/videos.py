@@ -1,3 +1,4 @@
+from contextlib import ExitStack
 from fractions import Fraction
 
 import av
@@ -42,4 +43,17 @@ def write_video(
             samples.sample_rate, samples.pts = 32000, 0
             output.mux(sound.encode(samples))
             output.mux(sound.encode(None))
+    return path
+
+
+def join_tracks(path, *videos):
+    """One file with each video as a track, in that order."""
+    with av.open(str(path), "w") as output, ExitStack() as stack:
+        sources = [stack.enter_context(av.open(str(video))) for video in videos]
+        tracks = [output.add_stream_from_template(source.streams[0]) for source in sources]
+        for source, track in zip(sources, tracks, strict=True):
+            for packet in source.demux():
+                if packet.size:
+                    packet.stream = track
+                    output.mux(packet)
     return path

@@ -1,5 +1,6 @@
 import socket
 from fractions import Fraction
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -10,7 +11,7 @@ from sewerlens.video.picture import is_blank, thumbnail
 from sewerlens.video.reader import VideoReader
 from sewerlens.video.writer import VideoWriter
 from support.pictures import view
-from support.videos import write_video
+from support.videos import join_tracks, write_video
 
 SCENE = view("roots", (160, 120)).pixels
 
@@ -120,11 +121,69 @@ def test_damage_in_the_middle_is_stated_and_the_rest_is_read(tmp_path, codec, su
     frames, video = read(path, rate=0)
     assert video.fault()
     assert index_of(frames[-1]) == pytest.approx(109, abs=2)
-    if suffix != "avi":  # It has no timestamps, so frames after a loss are counted early.
-        assert 1 < video.gaps[0][0] < video.gaps[0][1] < 3.5
-        assert [index_of(one) for one in frames] == pytest.approx(
-            [25 * f.time for f in frames], abs=3
-        )
+    assert 1 < video.gaps[0][0] < video.gaps[0][1] < 3.5
+    assert [index_of(one) for one in frames] == pytest.approx([25 * f.time for f in frames], abs=3)
+
+
+def test_nothing_is_timed_after_damage_in_an_avi_that_also_lost_its_index(tmp_path):
+    path = write_video(tmp_path / "a.avi", numbered(110), "mjpeg", audio_seconds=4)
+    data = bytearray(path.read_bytes().rpartition(b"idx1")[0])
+    path.write_bytes(data)
+    assert len(read(path, rate=0)[0]) == 110
+    data[len(data) * 4 // 10 : len(data) // 2] = bytes(len(data) // 2 - len(data) * 4 // 10)
+    path.write_bytes(data)
+    frames, video = read(path, rate=0)
+    assert video.gaps == [pytest.approx((frames[-1].time, 4.4), abs=0.1)]
+    assert [index_of(one) for one in frames] == pytest.approx([25 * f.time for f in frames], abs=3)
+
+
+@pytest.mark.parametrize(("codec", "container"), [("mpeg1video", "vcd"), ("mpeg2video", "dvd")])
+def test_padding_and_small_frames_are_no_damage(tmp_path, codec, container):
+    pictures = [picture for picture in numbered(30) for _ in range(4)]
+    options = {"minrate": "1150k", "maxrate": "3000k", "bufsize": "327k"}
+    path = write_video(tmp_path / "a.mpg", pictures, codec, options=options, container=container)
+    frames, video = read(path, rate=0)
+    assert (len(frames), video.fault()) == (120, None)
+
+
+def test_a_recorder_that_paused_for_an_hour_lost_nothing(tmp_path):
+    times = [index / 25 + 3600 * (index >= 40) for index in range(80)]
+    for name, part in (("a.ts", slice(40)), ("b.ts", slice(40, 80))):
+        write_video(tmp_path / name, numbered(80)[part], times=times[part], options={"bf": "0"})
+    (tmp_path / "c.ts").write_bytes(b"".join(map(Path.read_bytes, sorted(tmp_path.iterdir()))))
+    frames, video = read(tmp_path / "c.ts", rate=0)
+    assert [frame.time for frame in frames] == pytest.approx(times)
+    assert video.fault() is None
+
+
+def test_pictures_keep_their_size_when_the_recorder_changes_it(tmp_path):
+    sizes = [(160, 120), (88, 72), (320, 240), (320, 180)]
+    parts = (write_video(tmp_path / "b.h264", [cv2.resize(SCENE, size)] * 3) for size in sizes)
+    (tmp_path / "a.h264").write_bytes(b"".join(part.read_bytes() for part in parts))
+    frames, _ = read(tmp_path / "a.h264", rate=0)
+    assert [frame.pixels.shape[:2] for frame in frames[::3]] == [(120, 160)] * 3 + [(120, 213)]
+
+
+@pytest.mark.parametrize("suffix", ["mp4", "mkv"])
+@pytest.mark.parametrize(
+    ("size", "count", "is_camera"), [((320, 240), 1, False), ((80, 60), 50, True)]
+)
+def test_the_main_stream_is_read_wherever_it_lies(tmp_path, suffix, size, count, is_camera):
+    other = write_video(tmp_path / "other.mp4", [cv2.resize(SCENE, size)] * count)
+    main = write_video(tmp_path / "main.mp4", numbered(50))
+    frames, video = read(join_tracks(tmp_path / f"a.{suffix}", other, main))
+    assert [frame.pixels.shape for frame in frames] == [SCENE.shape] * 4
+    assert ["only track 2" in note for note in video.notes] == [True] * is_camera
+
+
+def test_a_dvd_title_is_read_whole_from_any_of_its_files(tmp_path):
+    data = write_video(tmp_path / "a.vob", numbered(100), "mpeg2video").read_bytes()
+    step = (len(data) // 3 // 2048 + 1) * 2048
+    for part in range(3):
+        (tmp_path / f"VTS_01_{part + 1}.VOB").write_bytes(data[part * step :][:step])
+    frames, video = read(tmp_path / "VTS_01_2.VOB", rate=0)
+    assert [index_of(frame) for frame in frames] == pytest.approx(range(100), abs=2)
+    assert video.fault() is None
 
 
 def test_a_playlist_cannot_open_other_files(tmp_path):

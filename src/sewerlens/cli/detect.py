@@ -41,11 +41,11 @@ def detect(
     """Find defects in images, folders and videos."""
     from sewerlens.detection.connect import connect
     from sewerlens.detection.detect import Failure, detect_sources
-    from sewerlens.detection.inputs import find_sources
+    from sewerlens.detection.inputs import find_sources, passed_over_note
     from sewerlens.detection.pictures import PictureWriter
 
     recode = _recoder(codes) if codes else lambda finding: finding
-    sources = find_sources(inputs)
+    sources = find_sources(inputs, lambda source: say(passed_over_note(source)))
     positions = {source: position for position, source in enumerate(sources)}
     pictures = PictureWriter(out, sources) if out else None
     table = _Table(max(len(printable(source.path)) for source in sources))

@@ -24,7 +24,7 @@ VIDEO_SUFFIXES = frozenset(
 _MAX_TEXT_BYTES = 64 << 20
 
 
-def find_files(folder: Path, suffixes: Collection[str]) -> Iterator[Path]:
+def find_files(folder: Path, suffixes: Collection[str] | None = None) -> Iterator[Path]:
     """Files below `folder` in natural order, leaving out hidden ones such as `._a.jpg`.
 
     A subfolder that cannot be listed is yielded itself, so that reading it reports the cause.
@@ -32,7 +32,9 @@ def find_files(folder: Path, suffixes: Collection[str]) -> Iterator[Path]:
     return _walk(folder, suffixes, frozenset())
 
 
-def _walk(folder: Path, suffixes: Collection[str], parents: frozenset[Path]) -> Iterator[Path]:
+def _walk(
+    folder: Path, suffixes: Collection[str] | None, parents: frozenset[Path]
+) -> Iterator[Path]:
     real = folder.resolve()
     if real in parents:  # A link back to a folder above.
         return
@@ -46,10 +48,10 @@ def _walk(folder: Path, suffixes: Collection[str], parents: frozenset[Path]) -> 
         path = folder / entry.name
         if entry.name.startswith("."):
             continue
-        if entry.is_dir():
+        if os.path.isdir(entry):  # Unlike the entry's own test, it survives a link to itself.
             yield from _walk(path, suffixes, parents | {real})
-        elif path.suffix.lower() in suffixes and not path.is_fifo():  # A pipe would block.
-            yield path
+        elif (suffixes is None or path.suffix.lower() in suffixes) and not path.is_fifo():
+            yield path  # A pipe would block its reader.
 
 
 def read_image(path: Path) -> bytes:

@@ -4,6 +4,8 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
+from sewerlens.video.parts import read_bytes
+
 _READ_BYTES = 1 << 17
 _TS_SYNC = 0x47
 _TS_PACKET_BYTES = (188, 192, 204)
@@ -16,11 +18,8 @@ def is_cut_short(path: Path, container: str) -> bool:
     """False also where there is no telling, as for a TS or MPG cut exactly between packets."""
     if container not in _CHECKS:
         return False
-    size = path.stat().st_size
-    with path.open("rb") as file:
-        head = file.read(_READ_BYTES)
-        file.seek(max(0, size - _READ_BYTES))
-        return _CHECKS[container](head, file.read(), size)
+    head, tail = (read_bytes(path, start, _READ_BYTES) for start in (0, -_READ_BYTES))
+    return _CHECKS[container](head, tail, path.stat().st_size)
 
 
 def _transport_stream(head: bytes, tail: bytes, size: int) -> bool:

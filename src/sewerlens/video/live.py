@@ -12,8 +12,8 @@ import av
 from av.container import InputContainer
 
 from sewerlens.core.errors import UsageError
-from sewerlens.video.container import open_video
-from sewerlens.video.picture import Developer
+from sewerlens.video.container import main_stream, open_video
+from sewerlens.video.picture import PictureConverter
 from sewerlens.video.reader import TimedFrame
 
 CONNECTING, FILE_ENDED = "connecting", "the file was played to its end"
@@ -44,7 +44,7 @@ class LiveSource:
             raise UsageError(f"'{self.name}' is not a camera, an RTSP or HTTP address, or a file")
         self.fault: str | None = CONNECTING
         self.ended = False
-        self._newest: tuple[float, av.VideoFrame, Developer] | None = None
+        self._newest: tuple[float, av.VideoFrame, PictureConverter] | None = None
         self._arrived = threading.Condition()
         self._stop = threading.Event()
 
@@ -107,11 +107,13 @@ class LiveSource:
             pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)
         self.ended = True
 
-    def _frames(self, container: InputContainer) -> Iterator[tuple[av.VideoFrame, Developer]]:
+    def _frames(
+        self, container: InputContainer
+    ) -> Iterator[tuple[av.VideoFrame, PictureConverter]]:
         if not container.streams.video:
             return
-        stream = container.streams.video[0]
-        develop = Developer(stream.sample_aspect_ratio)
+        stream = main_stream(container)
+        develop = PictureConverter(stream.sample_aspect_ratio)
         origin = (container.start_time or 0) / av.time_base
         for packet in container.demux(stream):
             try:

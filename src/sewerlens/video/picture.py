@@ -14,13 +14,19 @@ from sewerlens.core.decoding import Array, Pixels, Size
 
 _THUMBNAIL = (64, 48)
 _MIN_CONTRAST = 3.0
+_SAME_SHAPE_SHARE = 0.15
 
 
-class Developer:
-    """Converts one stream's frames; `pixel_aspect` is a stored pixel's width over its height."""
+class PictureConverter:
+    """Converts one stream's frames; `pixel_aspect` is a stored pixel's width over its height.
+
+    Where a recorder changes its resolution midway, the pictures keep their first height, as in a
+    player's window, so that boxes and the counter stay in their places.
+    """
 
     def __init__(self, pixel_aspect: Fraction | None) -> None:
         self._pixel_aspect = pixel_aspect or Fraction(1)
+        self._first_size: Size | None = None
         # One for each use, since setting one up costs more than running it.
         self._converter, self._later_converter, self._shrinker = (
             VideoReformatter() for _ in range(3)
@@ -56,7 +62,13 @@ class Developer:
     def _size(self, frame: av.VideoFrame) -> Size:
         size = max(1, round(frame.width * self._pixel_aspect)), frame.height
         check_image_size(*size)  # A stream may grow midway, or state an absurd pixel shape.
-        return size
+        first_width, first_height = self._first_size = self._first_size or size
+        width = max(1, round(size[0] * first_height / size[1]))
+        # PAL's, NTSC's and computers' frames differ in shape, and all fill one screen.
+        if abs(width / first_width - 1) < _SAME_SHAPE_SHARE:
+            return self._first_size
+        check_image_size(width, first_height)
+        return width, first_height
 
     def _progressive(self, frame: av.VideoFrame) -> av.VideoFrame:
         return self._top_field(frame) if frame.interlaced_frame else frame

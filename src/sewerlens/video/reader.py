@@ -3,7 +3,6 @@
 import contextlib
 import itertools
 import math
-import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,10 +14,10 @@ from av.video.stream import VideoStream
 from sewerlens.core.contract import check_image_size
 from sewerlens.core.decoding import Pixels
 from sewerlens.core.errors import ImageError, VideoError
-from sewerlens.video.container import open_video
+from sewerlens.video.container import camera_streams, main_stream, open_video, stream_seconds
 from sewerlens.video.ending import is_cut_short
 from sewerlens.video.packets import video_packets
-from sewerlens.video.picture import Developer
+from sewerlens.video.picture import PictureConverter
 
 PREVIEW_RATE = 6
 # Previews are made only this near to a sampled frame.
@@ -53,13 +52,16 @@ class TimedFrame:
 
 
 class VideoReader:
-    """One pass over a file. After it, `gaps` holds the stretches that were damaged or missing."""
+    """One pass over a file. After it, `gaps` holds the stretches that were damaged or missing.
+
+    `notes` holds what else a user should know of how the file was read.
+    """
 
     def __init__(self, path: Path) -> None:
         self._path = path
         self._container = open_video(path)
         self._is_avi = self._container.format.name == "avi"
-        self._stream = self._container.streams.video[0]
+        self._stream = main_stream(self._container)
         decoder = self._stream.codec_context
         try:
             if decoder is None:
@@ -70,12 +72,18 @@ class VideoReader:
             raise VideoError(str(error)) from error
         # Decoding is the longest job, so it takes whatever the other threads leave idle.
         decoder.thread_type, decoder.thread_count = "FRAME", _DECODER_THREADS
-        self._develop = Developer(self._stream.sample_aspect_ratio)
+        self._convert = PictureConverter(self._stream.sample_aspect_ratio)
         self._frame_seconds = 1 / float(self._stream.guessed_rate or 25)
         self._origin = (self._container.start_time or 0) / av.time_base
         self.duration = self._declared_duration()
         self.end_time = 0.0
         self.gaps: list[tuple[float, float]] = []
+        self.notes: list[str] = []
+        if len(cameras := camera_streams(self._container)) > 1:
+            self.notes.append(
+                f"the file has {len(cameras)} video tracks; only track "
+                f"{cameras.index(self._stream) + 1} was inspected"
+            )
 
     def __enter__(self) -> Self:
         return self
@@ -99,9 +107,9 @@ class VideoReader:
                 to_next = 0 if is_sampled else (last_slot + 1) / rate - time
                 if min(time - last_time, to_next) <= PREVIEW_REACH_SECONDS:
                     last_preview = _slot(time, PREVIEW_RATE)
-                    between.append(Preview(time, self._develop.later(frame, _PREVIEW_SIDE)))
+                    between.append(Preview(time, self._convert.later(frame, _PREVIEW_SIDE)))
             if is_sampled:
-                yield TimedFrame(time, self._develop(frame), tuple(between))
+                yield TimedFrame(time, self._convert(frame), tuple(between))
                 last_slot, last_time, between = _slot(time, rate), time, []
 
     def glimpses(self, shares: Sequence[float]) -> Iterator[TimedFrame]:
@@ -115,7 +123,7 @@ class VideoReader:
                 else:  # The length is unknown, so go on a little each time.
                     start = again.end_time + _GLIMPSE_STEP_SECONDS
                 if timed := next((one for one in frames if one[0] >= start), None):
-                    yield TimedFrame(timed[0], again._develop(timed[1]))
+                    yield TimedFrame(timed[0], again._convert(timed[1]))
 
     def fault(self) -> VideoError | None:
         """After `frames`: what was not read, if anything."""
@@ -135,13 +143,8 @@ class VideoReader:
         if self._is_avi and stream.frames and stream.time_base:
             # FFmpeg shortens a cut AVI's duration to match, but keeps the header's frame count.
             return float(stream.frames * stream.time_base)
-        if stream.duration and stream.time_base:
-            return float(stream.duration * stream.time_base)
-        # Matroska gives a stream's own length only as a tag, and its audio may run longer.
-        if tag := re.fullmatch(r"(\d+):(\d+):(\d+\.?\d*)", stream.metadata.get("DURATION", "")):
-            hours, minutes, seconds = map(float, tag.groups())
-            return 3600 * hours + 60 * minutes + seconds - self._origin
-        return self._container.duration / av.time_base if self._container.duration else None
+        whole = self._container.duration  # The sound may run longer than the picture.
+        return stream_seconds(self._container, stream) or (whole / av.time_base if whole else None)
 
     def _seek(self, start: float, rate: float) -> Iterator[tuple[float, av.VideoFrame]]:
         """Frames from a key frame at or before `start`. Some containers seek too late."""
@@ -190,13 +193,16 @@ class VideoReader:
     def _decode(self, rate: float) -> Iterator[av.VideoFrame | None]:
         """Frames in the order of showing, with None wherever data was lost."""
         decoder = self._stream.codec_context
-        for packet in video_packets(self._container, self._stream, self._frame_seconds):
+        for packet in video_packets(self._path, self._container, self._stream, self._frame_seconds):
             if packet is not None:
                 decoder.skip_frame = "DEFAULT" if self._may_be_sampled(packet, rate) else "NONREF"
                 with contextlib.suppress(av.FFmpegError):
                     yield from packet.decode()
                     continue
-            decoder.flush_buffers()  # Frames held back from before the loss must not end it.
+            # Frames held back from before the loss must not end it.
+            with contextlib.suppress(av.FFmpegError):
+                yield from self._stream.decode(None)
+            decoder.flush_buffers()
             yield None
 
     def _may_be_sampled(self, packet: "av.Packet[VideoStream]", rate: float) -> bool:

@@ -89,7 +89,8 @@ class Batch:
     ) -> None:
         self._codes = read_codes(Path(settings.codes)) if settings.codes else {}
         finish_interrupted(out)
-        found = find_surveys(inputs)
+        self.notes: list[str] = []
+        found = find_surveys(inputs, self.notes.append)
         # A folder of videos grows from day to day, so even with one it gets subfolders.
         self.is_many = len(found) != 1 or (not found[0][0].stills and inputs[0] != found[0][0].path)
         self.out, self._settings = out, settings
@@ -103,7 +104,8 @@ class Batch:
         self.sources = [source for source, _ in found]
         self._names = [name for _, name in found]
         paths = [source.path for source in self.sources]
-        self._rows, self.notes = read_sheet(sheet).match(paths) if sheet else ({}, [])
+        self._rows, unmatched = read_sheet(sheet).match(paths) if sheet else ({}, [])
+        self.notes += unmatched
 
     def warm_up(self) -> None:
         """What can be done while a server starts."""

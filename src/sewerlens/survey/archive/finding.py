@@ -1,37 +1,55 @@
 """The surveys that a user's inputs stand for."""
 
+import os
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from sewerlens.detection.inputs import STILL_SUFFIXES, find_sources
+from sewerlens.detection.inputs import STILL_SUFFIXES, Source, find_sources, passed_over_note
 from sewerlens.survey.records import REPORT_FILES
 from sewerlens.survey.report.folder import ANNOTATED_VIDEO
 from sewerlens.survey.review.dataset import DEFAULT_DATASET
 from sewerlens.survey.scan.footage import FootageFiles, as_text
 
+_REPORT_SUFFIXES = (".html", ".json", ".csv")
 
-def find_surveys(inputs: Iterable[Path]) -> list[tuple[FootageFiles, str]]:
-    """Each video, and each folder's stills together, with a name for its report's folder."""
-    videos: dict[Path, tuple[FootageFiles, str]] = {}
+
+def find_surveys(
+    inputs: Iterable[Path], on_note: Callable[[str], object] = lambda note: None
+) -> list[tuple[FootageFiles, str]]:
+    """Each video, and each folder's stills together, with a name for its report's folder.
+
+    `on_note` is told of each large file that is passed over.
+    """
+
+    def pass_over(source: Source) -> None:
+        if not _is_ours(source):
+            on_note(as_text(passed_over_note(source)))
+
+    videos: dict[str, tuple[FootageFiles, str]] = {}
     stills: dict[Path, dict[Path, Path]] = defaultdict(dict)
-    for found in find_sources(inputs):
-        is_ours = {REPORT_FILES, DEFAULT_DATASET} & set(found.name.parts[:-1]) or (
-            found.path.name == ANNOTATED_VIDEO and found.path.with_name(REPORT_FILES).is_dir()
-        )
-        if is_ours:
+    for found in find_sources(inputs, pass_over):
+        if _is_ours(found):
             continue
         if found.path.suffix.lower() in STILL_SUFFIXES:
             stills[found.path.parent][found.path] = found.name
         else:
             named = FootageFiles(found.path), _folder_name(found.name.parent / found.name.stem)
-            videos.setdefault(found.path.resolve(), named)
+            videos.setdefault(os.path.realpath(found.path), named)
     surveys = list(videos.values())
     for folder, names in stills.items():
         below = next(iter(names.values())).parent
         name = _folder_name(below if below.name else Path(folder.resolve().name))
         surveys.append((FootageFiles(folder, tuple(names)), name))
     return surveys
+
+
+def _is_ours(source: Source) -> bool:
+    """Whether it belongs to a report, which may lie among the footage."""
+    if {REPORT_FILES, DEFAULT_DATASET} & set(source.name.parts[:-1]):
+        return True
+    could_be = source.path.name == ANNOTATED_VIDEO or source.path.suffix in _REPORT_SUFFIXES
+    return could_be and source.path.with_name(REPORT_FILES).is_dir()
 
 
 def _folder_name(name: Path) -> str:

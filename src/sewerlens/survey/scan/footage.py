@@ -12,6 +12,7 @@ from sewerlens.core.decoding import decode
 from sewerlens.core.errors import ImageError, InputError
 from sewerlens.core.files import read_image
 from sewerlens.survey.records import Stretch
+from sewerlens.video.parts import parts_of
 from sewerlens.video.reader import TimedFrame, VideoReader
 
 _DIGESTED_BYTES = 1 << 20
@@ -28,7 +29,7 @@ class FootageFiles:
     def digest(self) -> str:
         """Tells this footage from other footage without reading it all, and survives a copy."""
         digest = hashlib.sha256()
-        for path in self.stills or (self.path,):
+        for path in self.stills or parts_of(self.path):
             try:
                 size = path.stat().st_size
                 with path.open("rb") as file:
