@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from sewerlens.core.errors import TableError
+from sewerlens.core.errors import TableError, UsageError
 from sewerlens.core.spreadsheet import write_csv
 from sewerlens.survey.archive.sheet import read_sheet
 from sewerlens.survey.distance.log import read_log
@@ -39,6 +39,9 @@ def test_logs_as_people_save_them_read_alike(tmp_path, text, encoding, unit):
         ("time,distance\n", "no readings"),
         ("time,distance\n1,2,5", "line 2: more values than headings"),
         ('time,distance\n1,"1,200"', "decimals or thousands"),
+        ("time;distance\n1.000;2", "line 2: the point in '1.000' could mark decimals or thousands"),
+        ("time;distance\n0.5;1,250", "decimals or thousands"),
+        ("time,distance\n1.2.3,2", "not a number"),
         ("time,distance\n2024-01-02 10:00:00,1", "not a time in the video"),
         ("time,distance\n#REF!,2", "not a number"),
         ("time,distance\n1,20 cm", "m or ft"),
@@ -48,6 +51,50 @@ def test_logs_as_people_save_them_read_alike(tmp_path, text, encoding, unit):
 def test_a_wrong_log_names_the_cause(tmp_path, text, cause):
     with pytest.raises(TableError, match=cause):
         read_log(saved(tmp_path, text))
+
+
+@pytest.mark.parametrize(
+    ("rows", "last"),
+    [
+        ("999;0,5\n1.000;1,250", (1000, 1.25)),
+        ("0.500;0,5\n1.000;1,250", (1, 1.25)),
+        ("0;0.50\n1.000;1.250", (1, 1.25)),
+        ("1;1,250", (1, 1.25)),
+        ("1.000.000;1'200.5", (1e6, 1200.5)),
+    ],
+)
+def test_a_logs_other_numbers_tell_decimals_from_thousands(tmp_path, rows, last):
+    assert read_log(saved(tmp_path, f"time;distance\n{rows}"))[0][-1] == last
+
+
+@pytest.mark.parametrize(
+    ("pipe", "code_page"),
+    [
+        ("Łódź-12", "cp1250"),
+        ("Dvořák-3", "cp1250"),
+        ("Źródło", "cp1250"),
+        ("Д-12", "cp1251"),
+        ("Søgade-1", "cp1252"),
+        ("Kadıköy", "cp1254"),  # noqa: RUF001
+        ("Süd-1", "cp850"),
+        ("管路-1", "shift_jis"),
+    ],
+)
+def test_an_id_is_right_or_its_code_page_is_asked_for(tmp_path, pipe, code_page):
+    text = f"file;pipe\na.mp4;{pipe}\n"
+    for encoding, named in (("utf-8", None), ("utf-8", code_page), (code_page, code_page)):
+        assert read_sheet(saved(tmp_path, text, encoding), named).rows[0].pipe.id == pipe
+    with pytest.raises(TableError, match="--encoding"):
+        read_sheet(saved(tmp_path, text, code_page))
+
+
+def test_windows_1252_needs_no_option_where_no_id_is_in_doubt(tmp_path):
+    path = saved(tmp_path, "file;pipe\nChêne.mp4;Große Allée-7\n", "cp1252")
+    assert [(row.file, row.pipe.id) for row in read_sheet(path).rows] == [
+        ("Chêne.mp4", "Große Allée-7")
+    ]
+    with pytest.raises(UsageError, match="'polish' is not an encoding"):
+        read_sheet(path, "polish")
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])

@@ -11,6 +11,7 @@ import typer
 
 from sewerlens.core.access import Endpoint, Tls
 from sewerlens.core.errors import UsageError
+from sewerlens.core.text import read_text
 
 _KEY_VARIABLE = "SEWERLENS_KEY"
 
@@ -40,14 +41,10 @@ def _endpoint(
 
 
 def _read_key(path: Path) -> str:
-    try:
-        # PowerShell's `>` writes UTF-16; a key is ASCII, so its other bytes carry nothing.
-        key = path.read_bytes().lstrip(b"\xef\xbb\xbf\xff\xfe").replace(b"\0", b"").strip()
-    except OSError as error:
-        raise UsageError(f"{path}: {str(error.strerror).lower()}") from error
+    key = read_text(path, UsageError).content.strip()
     if not key:
         raise UsageError(f"{path} holds no key")
-    return key.decode(errors="replace")
+    return key
 
 
 def with_access(command: Callable[..., None]) -> Callable[..., None]:

@@ -31,6 +31,7 @@ def detect(
         ),
     ] = 2.0,
     codes: options.Codes = None,
+    encoding: options.Encoding = None,
     min_score: options.MinScore = None,
     server: options.Server = None,
     model_name: options.ModelName = DEFAULT_MODEL_NAME,
@@ -44,7 +45,7 @@ def detect(
     from sewerlens.detection.inputs import find_sources, passed_over_note
     from sewerlens.detection.pictures import PictureWriter
 
-    recode = _recoder(codes) if codes else lambda finding: finding
+    recode = _recoder(codes, encoding) if codes else lambda finding: finding
     sources = find_sources(inputs, lambda source: say(passed_over_note(source)))
     positions = {source: position for position, source in enumerate(sources)}
     pictures = PictureWriter(out, sources) if out else None
@@ -76,11 +77,11 @@ def detect(
     raise typer.Exit(1 if tally["failed"] else 0)
 
 
-def _recoder(path: Path) -> Callable[["Finding"], "Finding"]:
+def _recoder(path: Path, encoding: str | None) -> Callable[["Finding"], "Finding"]:
     require("survey", "Reading a code table")
     from sewerlens.survey.codes import read_codes, recoded
 
-    table = read_codes(path)
+    table = read_codes(path, encoding)
     return lambda finding: replace(finding, detections=recoded(finding.detections, table))
 
 

@@ -43,6 +43,7 @@ def inspect(
         bool, typer.Option("--annotated-video", help="Also write the survey with boxes.")
     ] = False,
     codes: options.Codes = None,
+    encoding: options.Encoding = None,
     min_score: options.MinScore = None,
     server: options.Server = None,
     model_names: options.ModelNames = None,
@@ -58,7 +59,9 @@ def inspect(
     from sewerlens.survey.settings import Settings
 
     region = _parse_region(counter_region) if counter_region else None
-    settings = Settings(fps, min_score, unit, region, distance_log, annotated_video, codes=codes)
+    settings = Settings(
+        fps, min_score, unit, region, distance_log, annotated_video, codes=codes, encoding=encoding
+    )
     batch = Batch(inputs, out, settings, surveys)
     for note in batch.notes:
         say(note)

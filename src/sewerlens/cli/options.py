@@ -55,4 +55,8 @@ DatasetPath = Annotated[
 Codes = Annotated[
     Path | None, typer.Option(metavar="CSV", help="Your own codes: columns label, code and pacp.")
 ]
+Encoding = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="The code page, such as cp1250, of tables not in Unicode."),
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for programs.")]

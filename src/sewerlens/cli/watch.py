@@ -22,6 +22,7 @@ def watch(
         int, typer.Option(min=0, max=65535, help="Of the page; 0 picks a free one.")
     ] = 8080,
     codes: options.Codes = None,
+    encoding: options.Encoding = None,
     min_score: options.MinScore = None,
     server: options.Server = None,
     model_names: options.ModelNames = None,
@@ -36,7 +37,7 @@ def watch(
     from sewerlens.survey.live.watch import Watch
     from sewerlens.video.live import LiveSource
 
-    table = read_codes(codes) if codes else None
+    table = read_codes(codes, encoding) if codes else None
     camera = LiveSource(source)
     connection = connect_all(
         server, models or (), model_names or (), triton_log=triton_log, timeout=_ANSWER_SECONDS

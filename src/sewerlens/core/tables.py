@@ -4,14 +4,12 @@ import csv
 import io
 import re
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
-from charset_normalizer import from_bytes
-
 from sewerlens.core.errors import TableError
-from sewerlens.core.files import read_document
+from sewerlens.core.text import read_text
 
 Unit = Literal["m", "ft"]
 # A line number and its cells, by column name.
@@ -20,6 +18,11 @@ Row = tuple[int, dict[str, str]]
 _DELIMITERS = ",;\t|"
 _HEADER_WITHIN = 30
 _SURPLUS = "\0"
+# Invisible in a spreadsheet, these would keep an id from matching its twin elsewhere.
+_INVISIBLE = {0: None, 0xA0: " ", 0x200B: None}
+# The accents that Windows' Western, Central European, Turkish and Baltic code pages agree on.
+# Greek and Cyrillic would leave an id with no Latin letter.
+_SURE_ID = re.compile(r"[\0-\x7f]*|(?=.*[a-zA-Z])[\0-\x7fÄÖÜÉÓäöüéóß°\u2013]*", re.DOTALL)
 _UNITS: dict[str, Unit] = {
     **dict.fromkeys(("m", "meter", "meters", "metre", "metres"), "m"),
     **dict.fromkeys(("ft", "feet", "foot", "'"), "ft"),
@@ -28,27 +31,45 @@ _UNITS: dict[str, Unit] = {
 
 @dataclass(frozen=True)
 class Table:
-    """`headings` as the file spells them, and rows of (line number, cells), both by column name."""
+    """`headings` as the file spells them, and rows of (line number, cells), both by column name.
+
+    `assumed_keys` are the columns of ids, if the file's code page had to be assumed.
+    """
 
     path: Path
     delimiter: str
     headings: dict[str, str]
     rows: list[Row]
     unused: list[str]
+    assumed_keys: Collection[str] = ()
 
     def fault(self, line: int, cause: str) -> TableError:
         """An error that names the place."""
         return TableError(f"{self.path}, line {line}: {cause}")
 
     def check(self, line: int, cells: dict[str, str]) -> None:
-        """Refuse a row whose cells may have slipped into the wrong columns."""
+        """Refuse a row whose cells may be in the wrong columns, or whose ids may be misread."""
         if _SURPLUS in cells:
             raise self.fault(
                 line, f"more values than headings; put quotes around one with '{self.delimiter}'"
             )
+        for key in (cells.get(name, "") for name in self.assumed_keys):
+            if not _SURE_ID.fullmatch(key):
+                raise self.fault(
+                    line,
+                    f"the file is not Unicode, so '{key}' may be misread. If that is right, give "
+                    "--encoding cp1252; if not, name its code page, such as cp1250 for Central "
+                    "Europe, or save the file as UTF-8",
+                )
 
 
-def read_table(path: Path, columns: Mapping[str, str], required: Collection[str]) -> Table:
+def read_table(
+    path: Path,
+    columns: Mapping[str, str],
+    required: Collection[str],
+    encoding: str | None = None,
+    keys: Collection[str] = (),
+) -> Table:
     """Find the header, below any title, and the rows under it.
 
     Args:
@@ -56,8 +77,10 @@ def read_table(path: Path, columns: Mapping[str, str], required: Collection[str]
         columns: For each column's name, a pattern for its heading in lower case, with only letters
             and digits.
         required: The columns that it must have.
+        encoding: Its code page, if it is not Unicode; by default Windows-1252.
+        keys: The columns of ids. They must match another system's, so they are never guessed at.
     """
-    table, rows = scan_table(path, columns, required)
+    table, rows = scan_table(path, columns, required, encoding, keys)
     for line, cells in rows:
         table.check(line, cells)
         table.rows.append((line, {name: cells[name] for name in table.headings}))
@@ -65,13 +88,18 @@ def read_table(path: Path, columns: Mapping[str, str], required: Collection[str]
 
 
 def scan_table(
-    path: Path, columns: Mapping[str, str], required: Collection[str]
+    path: Path,
+    columns: Mapping[str, str],
+    required: Collection[str],
+    encoding: str | None = None,
+    keys: Collection[str] = (),
 ) -> tuple[Table, Iterator[Row]]:
     """As `read_table`, but the rows come one by one and have yet to pass `Table.check`.
 
     They also hold the unused columns' cells, under their headings.
     """
-    text = read_text(path)
+    text, is_assumed = read_text(path, TableError, encoding)
+    text = text.translate(_INVISIBLE)
     for delimiter in _DELIMITERS:
         reader = csv.reader(
             io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True
@@ -81,6 +109,7 @@ def scan_table(
                 places = _find_columns(cells, columns)
                 if all(name in places for name in required) and not _spans_columns(cells):
                     table = _table(path, delimiter, cells, places)
+                    table = replace(table, assumed_keys=keys if is_assumed else ())
                     return table, _rows(table, cells, places, reader)
                 if reader.line_num > _HEADER_WITHIN:
                     break
@@ -92,16 +121,6 @@ def scan_table(
 def parse_unit(text: str) -> Unit | None:
     """`m` or `ft`, however it is spelt; None if it is neither."""
     return _UNITS.get(text.strip().lower().removesuffix("."))
-
-
-def read_text(path: Path) -> str:
-    """A text file's contents."""
-    data = read_document(path, TableError)
-    text = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
-    if text is None or data.startswith(b"PK"):
-        raise TableError(f"{path}: not a text file; save it as CSV")
-    # Invisible in a spreadsheet, these would keep an id from matching its twin elsewhere.
-    return str(text).translate({0: None, 0xA0: " ", 0x200B: None})
 
 
 def _spans_columns(cells: list[str]) -> bool:

@@ -16,9 +16,9 @@ _COLUMNS = {
 }
 
 
-def read_codes(path: Path) -> CodeTable:
+def read_codes(path: Path, encoding: str | None = None) -> CodeTable:
     """Each label's codes, as typed. An empty cell leaves the usual code."""
-    table = read_table(path, _COLUMNS, required=("label",))
+    table = read_table(path, _COLUMNS, required=("label",), encoding=encoding, keys=("label",))
     rows: dict[str, tuple[int, str, Codes]] = {}
     for line, cells in table.rows:
         label = cells.pop("label")

@@ -39,7 +39,7 @@ _CLIP_THREADS = 4
 
 def report_id(source_digest: str, detectors: Detectors, settings: Settings) -> str:
     """Equal for two runs only if they would give the same report."""
-    log = read_log(settings.distance_log) if settings.distance_log else None
+    log = read_log(settings.distance_log, settings.encoding) if settings.distance_log else None
     models = [(model.model_id, model.precision, model.min_score) for model in detectors.models]
     shaping = replace(settings, distance_log=None, min_score=None, fps=float(settings.fps))
     text = repr((source_digest, models, shaping, log))

@@ -23,6 +23,7 @@ class Settings:
         annotated_video: Whether to write the whole survey with boxes too.
         pipe: Which pipe this is.
         codes: A CSV of labels and the user's own codes for them.
+        encoding: The code page of tables that are not Unicode; by default Windows-1252.
     """
 
     fps: float = 2.0
@@ -34,6 +35,7 @@ class Settings:
     pipe: PipeFacts = field(default_factory=PipeFacts)
     # A report's id is a hash of this class's text, to which the table's contents are added.
     codes: Path | None = field(default=None, repr=False)
+    encoding: str | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         if not 0 < self.fps <= _MAX_RATE:

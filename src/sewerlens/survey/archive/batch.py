@@ -87,7 +87,7 @@ class Batch:
     def __init__(
         self, inputs: list[Path], out: Path, settings: Settings, sheet: Path | None
     ) -> None:
-        self._codes = read_codes(Path(settings.codes)) if settings.codes else {}
+        self._codes = read_codes(Path(settings.codes), settings.encoding) if settings.codes else {}
         finish_interrupted(out)
         self.notes: list[str] = []
         found = find_surveys(inputs, self.notes.append)
@@ -104,7 +104,9 @@ class Batch:
         self.sources = [source for source, _ in found]
         self._names = [name for _, name in found]
         paths = [source.path for source in self.sources]
-        self._rows, unmatched = read_sheet(sheet).match(paths) if sheet else ({}, [])
+        self._rows, unmatched = (
+            read_sheet(sheet, settings.encoding).match(paths) if sheet else ({}, [])
+        )
         self.notes += unmatched
 
     def warm_up(self) -> None:

@@ -20,6 +20,7 @@ _COLUMNS = {
     "unit": r"units?",
     "distance_log": r"(?:distance)?log(?:file)?",
 }
+_KEYS = ("id", "upstream_manhole", "downstream_manhole")
 _DIRECTIONS = {
     **dict.fromkeys(("u", "us", "up", "upstream"), "upstream"),
     **dict.fromkeys(("d", "ds", "down", "downstream"), "downstream"),
@@ -84,9 +85,9 @@ class Sheet:
         return matches[0] if matches else None
 
 
-def read_sheet(path: Path) -> Sheet:
+def read_sheet(path: Path, encoding: str | None = None) -> Sheet:
     """Ids and dates are kept as typed, since they must match another system's."""
-    table = read_table(path, _COLUMNS, required=("file",))
+    table = read_table(path, _COLUMNS, required=("file",), encoding=encoding, keys=_KEYS)
     rows = []
     for line, cells in table.rows:
         file, unit, log = (cells.pop(name, "") for name in ("file", "unit", "distance_log"))

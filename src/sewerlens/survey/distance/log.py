@@ -4,7 +4,8 @@ import re
 from pathlib import Path
 
 from sewerlens.core.errors import TableError
-from sewerlens.core.tables import Table, parse_unit, read_table
+from sewerlens.core.numbers import decimal_mark, parse_number
+from sewerlens.core.tables import parse_unit, read_table
 from sewerlens.survey.distance.odometer import METRES_PER_UNIT, Reading
 from sewerlens.survey.records import Unit
 
@@ -16,52 +17,46 @@ _COLUMNS = {
     rf"(?:in)?{_UNIT_WORD}?|{_UNIT_WORD}",
     "unit": "units?",
 }
+_UNIT_SUFFIX = re.compile(r"[a-zA-Z']+\.?$")
 _NOTHING = ("", "-", "n/a", "na", "nan", "null", "none", "#n/a")
 
 
-def read_log(path: Path) -> tuple[list[Reading], Unit | None]:
+def read_log(path: Path, encoding: str | None = None) -> tuple[list[Reading], Unit | None]:
     """Readings of (seconds into the video, distance) in order of time, and their unit if stated."""
-    table = read_table(path, _COLUMNS, required=("time", "distance"))
+    table = read_table(path, _COLUMNS, required=("time", "distance"), encoding=encoding)
     per_second = 1000 if re.search(r"(?<![a-z])ms\W*$", table.headings["time"].lower()) else 1
     heading = table.headings["distance"].lower()
     in_heading = re.search(rf"(?<![a-z]){_UNIT_WORD}(?![a-z])", heading)
     unit = parse_unit(in_heading[0]) if in_heading else None
+    rows = [(line, row) for line, row in table.rows if row["distance"].lower() not in _NOTHING]
+    if rows and (below_heading := parse_unit(rows[0][1]["distance"].strip("()[]"))):
+        unit, per_second = below_heading, 1000 if "ms" in rows.pop(0)[1]["time"] else per_second
+
+    times = [row["time"].removesuffix("s") for _, row in rows]
+    distances = [_UNIT_SUFFIX.sub("", row["distance"]) for _, row in rows]
+    time_mark = decimal_mark(times, distances, table.delimiter)
+    distance_mark = decimal_mark(distances, times, table.delimiter)
     readings: dict[float, float] = {}
-    for line, row in table.rows:
-        if row["distance"].lower() in _NOTHING:
-            continue
-        if not readings and (below_heading := parse_unit(row["distance"].strip("()[]"))):
-            unit, per_second = below_heading, 1000 if "ms" in row["time"] else per_second
-            continue
-        time = _seconds(row["time"], per_second, table, line)
-        number, suffix = re.fullmatch(r"(.*?)\s*([a-zA-Z']*\.?)", row["distance"]).groups()  # type: ignore[union-attr]
-        stated = suffix.removesuffix(".") or row.get("unit", "")
-        if stated and not parse_unit(stated):
-            raise table.fault(line, f"'{row['distance']}' is not a distance in m or ft")
+    for (line, row), time, distance in zip(rows, times, distances, strict=True):
+        stated = row["distance"][len(distance) :].strip() or row.get("unit", "")
         own = parse_unit(stated)
+        if stated and not own:
+            raise table.fault(line, f"'{row['distance']}' is not a distance in m or ft")
         unit = unit or own
         scale = METRES_PER_UNIT[own] / METRES_PER_UNIT[unit] if own and unit else 1
-        readings[time] = _number(number, table, line) * scale
+        try:
+            seconds = _seconds(time, per_second, time_mark)
+            readings[seconds] = parse_number(distance, distance_mark) * scale
+        except ValueError as error:
+            raise table.fault(line, str(error)) from error
     if not readings:
         raise TableError(f"{path}: the log has no readings")
     return sorted(readings.items()), unit
 
 
-def _seconds(text: str, per_second: int, table: Table, line: int) -> float:
+def _seconds(text: str, per_second: int, mark: str | None) -> float:
     if clock := re.fullmatch(r"(?:(\d+):)?(\d+):(\d\d(?:[.,]\d+)?)", text):
         return 3600 * int(clock[1] or 0) + 60 * int(clock[2]) + float(clock[3].replace(",", "."))
     if re.search(r"\d[-/:]\d", text):
-        raise table.fault(line, f"'{text}' is not a time in the video; use seconds or h:mm:ss")
-    return _number(text.removesuffix("s"), table, line) / per_second
-
-
-def _number(text: str, table: Table, line: int) -> float:
-    plain = re.sub(r"\s", "", text).replace("\u2212", "-")
-    if "," in plain and "." in plain:  # The first of the two marks groups thousands.
-        plain = plain.replace(min(",.", key=plain.index), "")
-    elif table.delimiter == "," and re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", plain):
-        raise table.fault(line, f"the comma in '{text}' could mark decimals or thousands")
-    plain = plain.replace(",", ".")
-    if not re.fullmatch(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,2})?", plain):
-        raise table.fault(line, f"'{text}' is not a number")
-    return float(plain)
+        raise ValueError(f"'{text}' is not a time in the video; use seconds or h:mm:ss")
+    return parse_number(text, mark) / per_second

@@ -126,14 +126,14 @@ class _StillCounters(DistanceSource):
 class _Log(DistanceSource):
     source = "log"
 
-    def __init__(self, path: Path, unit: Unit | None, duration: float | None) -> None:
-        readings, stated = read_log(path)
-        super().__init__(unit or stated)
+    def __init__(self, path: Path, settings: Settings, duration: float | None) -> None:
+        readings, stated = read_log(path, settings.encoding)
+        super().__init__(settings.unit or stated)
         if duration and readings[0][0] > duration:
             raise TableError(
                 f"{path}: the log starts after the video ends; give times in the video"
             )
-        self._logged = [(time, _convert(value, stated, unit)) for time, value in readings]
+        self._logged = [(time, _convert(value, stated, settings.unit)) for time, value in readings]
 
     def odometer(self) -> Odometer:
         return Odometer(self._logged, self._wanted_unit, _LOG_GAP_SECONDS)
@@ -149,7 +149,7 @@ def choose_distance_source(footage: Footage, settings: Settings) -> DistanceSour
             raise InputError("a distance log needs a video, since stills have no times")
         return _StillCounters(settings.counter_region, settings.unit)
     if settings.distance_log:
-        return _Log(settings.distance_log, settings.unit, footage.reader.duration)
+        return _Log(settings.distance_log, settings, footage.reader.duration)
     return _VideoCounter(footage.reader, settings.counter_region, settings.unit)
 
 
