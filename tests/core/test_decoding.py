@@ -1,11 +1,14 @@
 import io
+import threading
+import warnings
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 from PIL import Image, ImageOps
 
 from sewerlens.core.decoding import decode
-from support.pictures import encode, view
+from support.pictures import encode, jpeg, view
 
 PIXELS = view(size=(160, 120)).pixels
 JPEG = encode(PIXELS)
@@ -61,3 +64,15 @@ def test_exif_orientation_is_applied_as_pillow_does(kind, orientation):
     decoded = decode(data)
     assert decoded.size == upright.size
     assert difference(decoded.pixels, np.asarray(upright)[..., ::-1]) < 1
+
+
+def test_decoding_on_threads_leaves_the_callers_warnings_on():
+    def meet_the_other_thread(size):
+        both_decoding.wait()
+        seen.append(list(warnings.filters))
+        return 1
+
+    before, seen, both_decoding = list(warnings.filters), [], threading.Barrier(2)
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(decode, [jpeg()] * 2, [meet_the_other_thread] * 2))
+    assert [*seen, warnings.filters] == [before] * 3

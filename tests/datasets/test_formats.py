@@ -55,6 +55,7 @@ def turned_jpeg():
 
 
 DEVKIT = {"VOC2007/JPEGImages/a.jpg": IMAGE, "VOC2007/Annotations/a.xml": xml()}
+TURNED = "<attributes><attribute><name>rotation</name><value>{}</value></attribute></attributes>"
 PROJECT = {"id": 0, "name": "pipes", "supercategory": "none"}
 
 
@@ -78,6 +79,10 @@ PROJECT = {"id": 0, "name": "pipes", "supercategory": "none"}
         beside(coco(parents=[PROJECT])),
         beside(coco(file_name="D:\\frames\\a.jpg")),
         beside(coco(bbox=[], segmentation=[[16, 18, 48, 20, 30, 30]])),
+        beside(xml(box=(26, 8, 38, 40), extra=TURNED.format(90.0))),
+        beside(xml(extra=TURNED.format(0.0))),
+        beside(coco(bbox=[26, 8, 12, 32], attributes={"occluded": False, "rotation": 270.0})),
+        beside(coco(segmentation={"counts": []}, attributes={"rotation": 30})),
         {"val2017/a.jpg": IMAGE, "train2017/a.jpg": b"", "annotations/val2017.json": coco()},
         {"images/a.jpg": IMAGE, "annotations/instances_valid.json": coco(file_name="images/a.jpg")},
         {"val/a.jpg": IMAGE, "val/a.txt": "0 .5 .5 .5 .25", "val/classes.txt": "roots\r\n"},
@@ -105,6 +110,9 @@ def test_every_layout_gives_the_same_dataset(tmp_path, files):
         (beside(xml()) | {"val/a.jpg": b"text"}, r"a\.jpg: not a readable"),
         (beside(xml()) | {"val/b.xml": xml()}, "labels the same image"),
         ({"train/a.jpg": IMAGE, "val/a.xml": xml()}, "cannot find the image 'a.jpg'"),
+        (beside(xml()) | {"val/b.jpg": IMAGE, "val/b.txt": "0 .5 .5 .1 .1"}, "need a classes.txt"),
+        (beside(xml(box=(48, 18, 16, 30), extra=TURNED.format(80))), "reversed"),
+        (beside(coco(attributes={"rotation": "left"})), "degrees for the rotation"),
         (beside(coco(category_id=5)), r"a\.json, image 'a\.jpg': annotation 9: class id 5"),
         (beside(coco(bbox=[48, 18, -32, 12])), "annotation 9: the box is reversed"),
         (beside(coco(bbox=[1, 2, 3])), "expected a `bbox`"),
@@ -131,6 +139,28 @@ def test_marks_are_kept_and_slips_are_counted(tmp_path, labels, kind):
     [frame] = dataset.frames
     assert (frame.kinds.tolist(), frame.xyxy[0, 2]) == ([kind], 1)
     assert [note[:15] for note in dataset.notes] == ["val: clipped 1 ", "val: left out 1"]
+
+
+def test_a_turned_box_gives_the_box_around_it(tmp_path):
+    labels = coco(bbox=[22, 19, 20, 10], attributes={"rotation": 30})
+    [frame] = read_dataset(make(tmp_path, beside(labels))).frames
+    np.testing.assert_allclose(frame.xyxy_in(64, 48), [[20.84, 14.67, 43.16, 33.33]], atol=0.01)
+
+
+@pytest.mark.parametrize("formats", ["txt txt xml", "txt xml xml", "txt txt both", "xml xml both"])
+@pytest.mark.parametrize("config", [{}, {"data.yaml": "val: val\nnames: [grease, roots]"}])
+def test_a_folder_with_labels_in_two_formats_loses_none(tmp_path, formats, config):
+    files = {"val/classes.txt": "grease\nroots"} | config
+    for stem, kind in enumerate(formats.split()):
+        files[f"val/{stem}.jpg"] = IMAGE
+        files |= {f"val/{stem}.txt": "1 .5 .5 .5 .25"} if kind != "xml" else {}
+        files |= {f"val/{stem}.xml": xml()} if kind != "txt" else {}
+    dataset = read_dataset(make(tmp_path, files))
+    assert [frame.class_ids.tolist() for frame in dataset.split("val")] == [[1]] * 3
+    np.testing.assert_allclose(
+        [frame.xyxy for frame in dataset.frames], [[[0.25, 0.375, 0.75, 0.625]]] * 3
+    )
+    assert ["both XML and TXT" in note for note in dataset.notes] == [True] * formats.count("both")
 
 
 def test_voc_classes_do_not_depend_on_the_splits_read(tmp_path):

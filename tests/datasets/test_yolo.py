@@ -29,6 +29,9 @@ def make(folder, label=ROW, config=CONFIG, images="images/val", labels="labels/v
         {"label": "1.0 .5 5e-1 0.5 0.25"},
         {"label": ROW + ROW},
         {"label": "1 0.25 0.375 0.75 0.4 0.6 0.625"},
+        {"label": "1 0.5 0.5 0.5 0.25 7"},
+        {"label": "1 0.5 0.5 0.5 0.25 0.4 0.4 0.6 0.6", "config": CONFIG + "kpt_shape: [2, 2]"},
+        {"label": "1 0.5 0.5 0.5 0.25 0.4 0.4 1 0 0 0 3", "config": CONFIG + "kpt_shape: [2, 3]"},
         {"config": "\ufeffval: images\\val\r\nnames:\r\n  1: deposit\r\n  0: roots\r\n"},
         {"config": "path: /gone/away\ntest: ../gone\n" + CONFIG},
         {"config": "valid: [images/val]\nnames: [roots, deposit]"},
@@ -58,11 +61,26 @@ def test_files_as_people_save_them_read_alike(tmp_path, variant):
         ("0 0,5 0,5 0,1 0,1", "decimal point"),
         ("0 nan 0.5 0.1 0.1", "not a number"),
         ("0 0.5 0.5 0.1", "found 4 values"),
+        ("0 0.5 0.5 0.1 0.1 0.87", "ends in a score"),
+        ("0 0.5 0.5 0.1 0.1 0.87 1", "a score and a track id"),
+        ("0 0.5 0.5 0.1 0.1 0.87 12", "a score and a track id"),
+        ("0 0.5 0.5 0.1 0.1 0.5 0.5 2 0.5 0.5 1", "kpt_shape"),
     ],
 )
 def test_a_wrong_row_is_named_by_file_and_line(tmp_path, row, cause):
     with pytest.raises(DatasetError, match=rf"a\.1\.txt, line 2: .*{cause}"):
         read_yolo(make(tmp_path, ROW + row))
+
+
+@pytest.mark.parametrize("above", ["", "./", "data/", "/gone/away/", "D:\\labelling\\"])
+def test_a_list_of_images_may_name_folders_above_the_dataset(tmp_path, above):
+    make(tmp_path, config="path: .\nValidation: Validation.txt\nnames: [roots, deposit]")
+    (tmp_path / "Validation.txt").write_text(f"{above}images/val/a.1.jpg\n")
+    [frame] = read_yolo(tmp_path).split("val")
+    assert (frame.path, frame.class_ids.tolist()) == (tmp_path / "images/val/a.1.jpg", [1])
+    (tmp_path / "Validation.txt").write_text(f"{above}images/train/a.1.jpg\n")
+    with pytest.raises(DatasetError, match=r"Validation\.txt: cannot find the image"):
+        read_yolo(tmp_path)
 
 
 def test_an_empty_label_file_is_sound_pipe_but_a_missing_one_is_not(tmp_path):

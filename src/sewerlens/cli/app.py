@@ -25,6 +25,7 @@ from sewerlens.cli import (
 from sewerlens.cli.access import with_access
 from sewerlens.cli.console import say
 from sewerlens.core.errors import SewerLensError, UsageError
+from sewerlens.core.quiet import ignore_image_warnings
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 for command in (
@@ -67,6 +68,7 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Frames are spread over threads whole, so OpenCV's own would only spin beside them.
     os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
+    ignore_image_warnings()
     # Unwinding, as for Ctrl-C, removes half-written outputs.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup

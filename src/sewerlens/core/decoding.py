@@ -1,7 +1,6 @@
 """Encoded images to upright 8-bit BGR pixels. A damaged image is refused, never filled in."""
 
 import io
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -43,16 +42,14 @@ def decode(data: bytes, reduction_for: Callable[[Size], int] = lambda size: 1) -
     """
     check_image_bytes(len(data))
     try:
-        # Pillow warns of odd metadata, and of sizes that are refused here anyway.
-        with warnings.catch_warnings(action="ignore"):
-            image = Image.open(io.BytesIO(data), formats=_FORMATS)
-            check_image_size(*image.size)
-            if image.format in ("JPEG", "MPO"):
-                return _decode_jpeg(data, image, reduction_for)
-            _check_single(image)
-            image.load()  # Turns a TIFF upright and drops its tag, so it comes first.
-            pixels = _upright(_to_bgr(image), _orientation(image))
-    except Image.DecompressionBombError as error:
+        image = Image.open(io.BytesIO(data), formats=_FORMATS)
+        check_image_size(*image.size)
+        if image.format in ("JPEG", "MPO"):
+            return _decode_jpeg(data, image, reduction_for)
+        _check_single(image)
+        image.load()  # Turns a TIFF upright and drops its tag, so it comes first.
+        pixels = _upright(_to_bgr(image), _orientation(image))
+    except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
         raise ImageError(TOO_MANY_PIXELS) from error
     except Image.UnidentifiedImageError as error:
         raise ImageError("not a readable JPEG, PNG, BMP, TIFF or WebP image") from error

@@ -42,6 +42,18 @@ def check_corners(xyxy: Corners, units: str) -> Corners:
     return xyxy
 
 
+def around_turned(xyxy: Corners, degrees: Any) -> Corners:
+    """The upright box around one that is turned about its centre, as CVAT's `rotation` says."""
+    angle = math.radians(to_number(degrees or 0, " of degrees for the rotation"))
+    x1, y1, x2, y2 = xyxy
+    if not angle or x2 < x1 or y2 < y1:  # A reversed box must stay so, to be refused.
+        return xyxy
+    cos, sin = abs(math.cos(angle)), abs(math.sin(angle))
+    x, y, half_width, half_height = (x1 + x2) / 2, (y1 + y2) / 2, (x2 - x1) / 2, (y2 - y1) / 2
+    across, down = half_width * cos + half_height * sin, half_width * sin + half_height * cos
+    return x - across, y - down, x + across, y + down
+
+
 def from_pixels(xyxy: Sequence[float], size: Size) -> Corners:
     """Checked fractions of an image of `size`."""
     if max(xyxy) <= 1 and any(value % 1 for value in xyxy):

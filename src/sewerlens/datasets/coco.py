@@ -7,7 +7,7 @@ from typing import Any
 
 from sewerlens.core.decoding import Size
 from sewerlens.core.errors import DatasetError
-from sewerlens.datasets.boxes import Box, from_pixels, labelled_size, to_number
+from sewerlens.datasets.boxes import Box, around_turned, from_pixels, labelled_size, to_number
 from sewerlens.datasets.collector import Collector
 from sewerlens.datasets.dataset import CROWD, DIFFICULT, PLAIN, UNSPLIT, Dataset
 from sewerlens.datasets.files import read_text, upright_size
@@ -135,8 +135,18 @@ def _corners(annotation: Record) -> tuple[float, ...]:
     match annotation.get("bbox") or None, annotation.get("segmentation"):
         case [_, _, _, _] as bbox, _:
             x, y, width, height = map(to_number, bbox)
-            return x, y, x + width, y + height
+            return around_turned((x, y, x + width, y + height), _rotation(annotation))
         case None, [[_, _, *_], *_] as polygons if all(isinstance(one, list) for one in polygons):
             values = [to_number(value) for polygon in polygons for value in polygon]
             return min(values[::2]), min(values[1::2]), max(values[::2]), max(values[1::2])
     raise ValueError("expected a `bbox` of x, y, width and height, or a polygon")
+
+
+def _rotation(annotation: Record) -> Any:
+    match annotation:
+        # The `bbox` of a mask, such as CVAT makes of a turned ellipse, is already around it.
+        case {"segmentation": {"counts": _}}:
+            return 0
+        case {"attributes": {"rotation": degrees}} | {"rotation": degrees}:
+            return degrees
+    return 0

@@ -21,6 +21,7 @@ _ROUNDING = 1e-3
 _UNLABELLED = "left out {} image(s) with no label file, such as {}; empty labels mark sound pipe"
 _CLIPPED = "clipped {} box(es) that reach outside the image, such as in {}"
 _NO_AREA = "left out {} box(es) with no area, such as in {}"
+_TWICE = "{} image(s) have both XML and TXT labels, such as {}; read the "
 _RESCALED = "scaled the boxes of {} image(s) that were labelled at another size, such as {}"
 
 
@@ -68,6 +69,10 @@ class Collector:
         """An image that nobody is known to have looked at, so that it is not sound pipe."""
         if self.wants(split):
             self._cases[split, _UNLABELLED].append(image)
+
+    def note_second_labels(self, split: str, image: Path, kept: str) -> None:
+        """An image that has labels in two formats, of which `kept` was read."""
+        self._cases[split, _TWICE + kept].append(image)
 
     def dataset(self, source: Path, classes: Sequence[str]) -> Dataset:
         """The result, unless there were faults."""

@@ -1,6 +1,5 @@
 """Reads a dataset's text files and its images' headers."""
 
-import warnings
 from pathlib import Path
 
 from PIL import ExifTags, Image
@@ -48,10 +47,7 @@ def read_class_list(path: Path) -> tuple[str, ...]:
 def upright_size(path: Path) -> Size:
     """Width and height as displayed, without decoding the image where its header tells."""
     try:
-        with (
-            warnings.catch_warnings(action="ignore"),
-            Image.open(path, formats=("JPEG", "PNG", "BMP", "WEBP")) as image,
-        ):
+        with Image.open(path, formats=("JPEG", "PNG", "BMP", "WEBP")) as image:
             # PNG's own method would decode every pixel to look for a tag behind them.
             turned = Image.Image.getexif(image).get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
             return (image.height, image.width) if turned else image.size

@@ -7,9 +7,11 @@ from sewerlens.core.errors import DatasetError
 from sewerlens.core.files import IMAGE_SUFFIXES, find_files
 from sewerlens.datasets.coco import load_documents, read_coco
 from sewerlens.datasets.dataset import Dataset
+from sewerlens.datasets.files import find_class_list
 from sewerlens.datasets.layout import ImageIndex, is_kind_folder
 from sewerlens.datasets.voc import read_voc
 from sewerlens.datasets.yolo import find_config, read_yolo
+from sewerlens.datasets.yolo_labels import find_labels
 
 
 def read_dataset(location: Path, splits: Collection[str] | None = ("train", "val")) -> Dataset:
@@ -29,14 +31,21 @@ def read_dataset(location: Path, splits: Collection[str] | None = ("train", "val
     if not location.is_dir() or find_config(location):
         return read_yolo(location, splits)
     files = list(find_files(location, IMAGE_SUFFIXES | {".xml", ".json"}))
-    images = ImageIndex(location, (path for path in files if path.suffix.lower() in IMAGE_SUFFIXES))
+    pictures = [path for path in files if path.suffix.lower() in IMAGE_SUFFIXES]
+    images = ImageIndex(location, pictures)
     if documents := load_documents(path for path in files if path.suffix.lower() == ".json"):
         return read_coco(location, documents, images, splits)
-    if xml_files := [path for path in files if path.suffix.lower() == ".xml"]:
+    xml_files = [path for path in files if path.suffix.lower() == ".xml"]
+    if xml_files and not _is_mostly_yolo(location, pictures, len(xml_files)):
         dataset = read_voc(location, xml_files, images, splits)
         if dataset.classes or dataset.frames:
             return dataset
     return read_yolo(location, splits)
+
+
+def _is_mostly_yolo(folder: Path, images: list[Path], xml_count: int) -> bool:
+    has_classes = bool(find_class_list(folder))
+    return has_classes and sum(bool(find_labels(image)) for image in images) > xml_count
 
 
 def _read_coco_file(path: Path, splits: Collection[str] | None) -> Dataset:

@@ -1,8 +1,8 @@
 """Finds a YOLO-format dataset's classes, splits and label files."""
 
 import re
-from collections.abc import Collection, Iterable
-from pathlib import Path
+from collections.abc import Collection, Sequence
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import yaml
@@ -13,7 +13,8 @@ from sewerlens.datasets.collector import Collector
 from sewerlens.datasets.dataset import Dataset, standard_split_name
 from sewerlens.datasets.files import find_class_list, read_class_list, read_lines, read_text
 from sewerlens.datasets.layout import split_of
-from sewerlens.datasets.yolo_labels import read_labels
+from sewerlens.datasets.voc_labels import read_annotation, spelling
+from sewerlens.datasets.yolo_labels import find_labels, read_labels
 
 _SPLIT_KEYS = ("train", "val", "valid", "validation", "test")
 
@@ -35,18 +36,19 @@ def read_yolo(location: Path, splits: Collection[str] | None = ("train", "val"))
     else:
         raise DatasetError(f"{location}: no data.yaml, classes.txt, VOC XML or COCO JSON here")
 
-    collector = Collector(splits)
+    collector, keypoint_values = Collector(splits), _keypoint_values(config, source)
     listed = [key for key in _SPLIT_KEYS if config.get(key)]
     for key in listed:
         if collector.wants(split := standard_split_name(key)):
             entries = config[key] if isinstance(config[key], list) else [config[key]]
             places = [_locate(str(entry), config, source) for entry in entries]
-            images = dict.fromkeys(image for place in places for image in _images(place))
-            _collect(images, split, len(classes), collector)
+            collector.open(split)
+            for image in dict.fromkeys(image for place in places for image in _images(place)):
+                _collect(image, split, classes, keypoint_values, collector)
     if not listed:
         for image in _images(root):
             if collector.wants(split := split_of(image.relative_to(root).parent)):
-                _collect([image], split, len(classes), collector)
+                _collect(image, split, classes, keypoint_values, collector)
     return collector.dataset(source, classes)
 
 
@@ -72,7 +74,8 @@ def _read_config(path: Path) -> dict[str, Any]:
         raise DatasetError(f"{path}: not valid YAML ({' '.join(str(error).split())})") from error
     if not isinstance(config, dict):
         raise DatasetError(f"{path}: expected `names`, `train` and `val` entries")
-    return {key: value for key, value in config.items() if value not in ("null", "~")}
+    # CVAT writes `Train` and `Validation`.
+    return {key.lower(): value for key, value in config.items() if value not in ("null", "~")}
 
 
 def _class_names(config: dict[str, Any], path: Path) -> tuple[str, ...]:
@@ -102,24 +105,46 @@ def _locate(entry: str, config: dict[str, Any], config_path: Path) -> Path:
 def _images(place: Path) -> list[Path]:
     if place.is_dir():
         return list(find_files(place, IMAGE_SUFFIXES))
-    return [place.parent / line.replace("\\", "/") for line in read_lines(place)]
+    return [_listed_image(place, line) for line in read_lines(place)]
 
 
-def _label_path(image: Path) -> Path:
-    parts = list(image.with_suffix(".txt").parts)
-    if "images" in parts:
-        parts[len(parts) - 1 - parts[::-1].index("images")] = "labels"
-    return Path(*parts) if Path(*parts).exists() else image.with_suffix(".txt")
+def _listed_image(list_file: Path, line: str) -> Path:
+    """A list often names folders above the dataset's own: CVAT's `data`, or another machine's."""
+    if (as_given := list_file.parent / line.replace("\\", "/")).exists():
+        return as_given
+    parts = PureWindowsPath(line).parts
+    # The last folder must match too, since splits often number their frames alike.
+    endings = (list_file.parent.joinpath(*parts[start:]) for start in range(1, len(parts) - 1))
+    if found := next(filter(Path.exists, endings), None):
+        return found
+    raise DatasetError(f"{list_file}: cannot find the image '{line}'")
 
 
-def _collect(images: Iterable[Path], split: str, class_count: int, collector: Collector) -> None:
+def _keypoint_values(config: dict[str, Any], path: Path) -> int:
+    match config.get("kpt_shape"):
+        case None:
+            return 0
+        case [str(points), "2" | "3" as each] if points.isdecimal():
+            return int(points) * int(each)
+    raise DatasetError(f"{path}: `kpt_shape` must be the number of keypoints, and 2 or 3")
+
+
+def _collect(
+    image: Path, split: str, classes: Sequence[str], keypoint_values: int, collector: Collector
+) -> None:
     collector.open(split)
-    for image in images:
-        label_path = _label_path(image)
-        if not label_path.exists():
+    # LabelImg changes format at one click, so some of a folder's labels may be VOC's.
+    text, xml = find_labels(image), find_labels(image, ".xml")
+    try:
+        if text:
+            collector.add(split, image, read_labels(text, len(classes), keypoint_values))
+            if xml:
+                collector.note_second_labels(split, image, "TXT")
+            return
+        class_ids = {spelling(name): class_id for class_id, name in enumerate(classes)}
+        if xml and (annotation := read_annotation(xml, lambda _: image, class_ids)):
+            collector.add(split, image, annotation.boxes(class_ids), annotation.rescaled)
+        else:
             collector.add_unlabelled(split, image)
-            continue
-        try:
-            collector.add(split, image, read_labels(label_path, class_count))
-        except DatasetError as error:
-            collector.faults.append(str(error))
+    except DatasetError as error:
+        collector.faults.append(str(error))

@@ -9,6 +9,7 @@ import numpy as np
 from sewerlens.core.canvas import Canvas
 from sewerlens.core.contract import GRAPH_INPUT, OVERLOADED, Resize
 from sewerlens.core.errors import ImageError, OverloadedError
+from sewerlens.core.quiet import ignore_image_warnings
 from sewerlens.serving.admission import Admission
 from sewerlens.serving.layout import TICKET
 from sewerlens.serving.stages.base import Stage, Tensors
@@ -19,6 +20,7 @@ class TritonPythonModel(Stage):
 
     def load(self, settings: dict[str, str], folder: Path) -> None:
         cv2.setNumThreads(1)  # The cores are shared out as instances.
+        ignore_image_warnings()
         resize = cast("Resize", settings["resize"])
         self._canvas = Canvas(int(settings["width"]), int(settings["height"]), resize)
         self._admission = Admission(self.last_served)
