@@ -61,7 +61,7 @@ async def infer(client: triton.InferenceServerClient, request: triton.InferInput
 
 
 async def inspect_file(client: triton.InferenceServerClient, path: str) -> dict[str, Any]:
-    """One image's defects, with boxes as x1, y1, x2, y2 in its pixels; or why it failed."""
+    """One image's detections, with boxes as x1, y1, x2, y2 in its pixels; or why it failed."""
     try:
         # It must be dtype=object: NumPy's own bytes type drops trailing zero bytes.
         image = np.array([[await asyncio.to_thread(Path(path).read_bytes)]], dtype=object)
@@ -73,6 +73,7 @@ async def inspect_file(client: triton.InferenceServerClient, path: str) -> dict[
         {
             "label": answer.as_numpy("labels")[0, row].decode(),
             "code": answer.as_numpy("codes")[0, row].decode(),
+            "kind": answer.as_numpy("kinds")[0, row].decode(),
             "score": float(answer.as_numpy("scores")[0, row]),
             "box": answer.as_numpy("boxes")[0, row].tolist(),
         }

@@ -77,7 +77,7 @@ def texts(raw: bytes) -> Iterator[str]:
 
 
 def detect(stub: Any, image: bytes) -> list[dict[str, Any]]:
-    """The defects in one encoded image; boxes are x1, y1, x2, y2 in its pixels."""
+    """The defects and features in one encoded image; boxes are x1, y1, x2, y2 in its pixels."""
     request = messages.ModelInferRequest(
         model_name=MODEL,
         inputs=[messages.Tensor(name="image", datatype="BYTES", shape=[1, 1])],
@@ -89,12 +89,14 @@ def detect(stub: Any, image: bytes) -> list[dict[str, Any]]:
     rows = zip(
         texts(raw["labels"]),
         texts(raw["codes"]),
+        texts(raw["kinds"]),
         struct.iter_unpack("<f", raw["scores"]),
         struct.iter_unpack("<4f", raw["boxes"]),
         strict=True,
     )
     found = [
-        {"label": name, "code": code, "score": p, "box": box} for name, code, (p,), box in rows
+        {"label": name, "code": code, "kind": kind, "score": p, "box": box}
+        for name, code, kind, (p,), box in rows
     ]
     return found[: struct.unpack("<i", raw["count"])[0]]
 

@@ -57,16 +57,23 @@ def infer(client: triton.InferenceServerClient, request: triton.InferInput) -> A
 
 
 def detect(client: triton.InferenceServerClient, image: bytes) -> list[dict[str, Any]]:
-    """The defects in one encoded image; boxes are x1, y1, x2, y2 in its pixels."""
+    """The defects and features in one encoded image; boxes are x1, y1, x2, y2 in its pixels."""
     request = triton.InferInput("image", [1, 1], "BYTES")
     # It must be dtype=object: NumPy's own bytes type drops trailing zero bytes.
     request.set_data_from_numpy(np.array([[image]], dtype=object))
     answer = infer(client, request)
     count = answer.as_numpy("count").item()
-    columns = (answer.as_numpy(name)[0, :count] for name in ("labels", "codes", "scores", "boxes"))
+    names = ("labels", "codes", "kinds", "scores", "boxes")
+    columns = (answer.as_numpy(name)[0, :count] for name in names)
     return [
-        {"label": label.decode(), "code": code.decode(), "score": float(score), "box": box.tolist()}
-        for label, code, score, box in zip(*columns, strict=True)
+        {
+            "label": label.decode(),
+            "code": code.decode(),
+            "kind": kind.decode(),
+            "score": float(score),
+            "box": box.tolist(),
+        }
+        for label, code, kind, score, box in zip(*columns, strict=True)
     ]
 
 

@@ -32,7 +32,7 @@ def test_bad_files_get_a_line_each_and_the_rest_go_on(folder):
         "gone.jpg: no such file or directory",
     ]
     assert ["error" in line for line in lines] == [False, False, True, True, False, True]
-    assert list(lines[0]["detections"][0]) == ["label", "code", "score", "box"]
+    assert list(lines[0]["detections"][0]) == ["label", "code", "kind", "score", "box"]
     assert lines[2] == {"source": "in/a/2.jpg", "error": "JPEG is cut short"}
     assert lines[4] == {"source": "in/b é/1.jpg", "width": 640, "height": 480, "detections": []}
 
@@ -41,7 +41,7 @@ def test_the_table_names_what_was_and_was_not_found(server, folder):
     done = sewerlens("detect", "in/a/1.jpg", "in/b é", "--server", server, cwd=folder)
     header, defect, sound = done.stdout.splitlines()
     assert (done.returncode, header.split()[0]) == (0, "source")
-    assert defect.split()[:3] == ["in/a/1.jpg", "obstacle", "BBE"]
+    assert defect.split()[:4] == ["in/a/1.jpg", "defect", "obstacle", "BBE"]
     assert sound.endswith("nothing found")
     assert "1 of 2 frames (looked for: deformation, " in done.stderr
 

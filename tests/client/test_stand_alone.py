@@ -19,7 +19,8 @@ def test_a_copied_client_gets_the_same_answer(server, client, tmp_path, name):
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=120)
     good, bad, gone, sound = json_lines(done.stdout)
     expected = client.detect(jpeg())
-    assert [(one["label"], one["code"]) for one in good["detections"]] == [("obstacle", "BBE")]
+    named = [(row["label"], row["code"], row["kind"]) for row in good["detections"]]
+    assert named == [("obstacle", "BBE", "defect")]
     assert np.array_equal([one["box"] for one in good["detections"]], expected.xyxy)
     assert "not a readable" in bad["error"]
     assert "No such file" in gone["error"]

@@ -54,3 +54,11 @@ def test_an_export_is_replaced_but_a_users_files_are_not(tmp_path):
 def test_unusable_names_are_refused(tmp_path, names):
     with pytest.raises(UsageError, match=names[-1]):
         export_repository(dict.fromkeys(names, Bundle.open()), tmp_path / "out")
+
+
+def test_a_network_with_no_grid_of_features_serves_without(tmp_path, monkeypatch):
+    monkeypatch.setattr("sewerlens.export.features.FEATURE_STRIDE", 5)
+    export_repository({"sewer_defects": Bundle.open()}, tmp_path / "out")
+    with EmbeddedServer(tmp_path / "out") as server, Client(server.address) as client:
+        found = client.detect(jpeg(), features=True)
+    assert (len(found) > 0, found.features) == (True, None)

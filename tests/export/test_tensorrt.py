@@ -10,7 +10,13 @@ from tritonclient.grpc import model_config_pb2 as pb
 
 from sewerlens.core.bundle import REFERENCE, Bundle
 from sewerlens.core.canvas import Canvas
-from sewerlens.core.contract import GRAPH_INPUT, GRAPH_OUTPUTS, MANIFEST_PARAMETER, MAX_BATCH
+from sewerlens.core.contract import (
+    GRAPH_FEATURES,
+    GRAPH_INPUT,
+    GRAPH_OUTPUTS,
+    MANIFEST_PARAMETER,
+    MAX_BATCH,
+)
 from sewerlens.core.errors import BundleError, ServerError
 from sewerlens.datasets.yolo import read_yolo
 from sewerlens.export.agreement import disagreement
@@ -30,7 +36,12 @@ from support.networks import seeded_bundle
 pytestmark = pytest.mark.filterwarnings("ignore:.*Timing cache operations are no-ops")
 
 PRECISIONS = ["fp32", "fp16", "int8"]
-TYPES = {"UINT8": pb.TYPE_UINT8, "FLOAT": pb.TYPE_FP32, "INT32": pb.TYPE_INT32}
+TYPES = {
+    "UINT8": pb.TYPE_UINT8,
+    "FLOAT": pb.TYPE_FP32,
+    "HALF": pb.TYPE_FP16,
+    "INT32": pb.TYPE_INT32,
+}
 
 
 def reference(bundle):
@@ -80,6 +91,7 @@ def test_each_network_builds_with_its_configs_tensors(bundle, precision, tmp_pat
     builder = KeepingBuilder()
     network = export(bundle, tmp_path, builder, precision) / "a_network"
     [built], config = builder.built, read_config(network / "config.pbtxt")
+    assert GRAPH_FEATURES in built.tensors
     assert (network / "1" / "model.plan").read_bytes() == built.plan
     assert {name: (TYPES[kind], shape) for name, (kind, shape) in built.tensors.items()} == {
         one.name: (one.data_type, (-1, *one.dims)) for one in (*config.input, *config.output)

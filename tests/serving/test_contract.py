@@ -8,10 +8,10 @@ import pytest
 from tritonclient import grpc as triton
 
 from support.commands import json_lines, sewerlens
-from support.pictures import jpeg
+from support.pictures import jpeg, view
 
 IMAGES = [jpeg("obstacle", (352, 288)), jpeg("roots", (1920, 1080)), jpeg("deposit", (720, 576))]
-ROWS = ("boxes", "scores", "class_ids", "labels", "codes")
+ROWS = ("boxes", "scores", "class_ids", "labels", "codes", "kinds")
 
 
 @pytest.fixture(scope="module")
@@ -41,6 +41,8 @@ def test_outputs_have_the_contracts_types_and_shapes(raw):
         "class_ids": ("int32", (3, k)),
         "labels": ("object", (3, k)),
         "codes": ("object", (3, k)),
+        "kinds": ("object", (3, k)),
+        "features": ("int8", (3, 1, 1, 1)),
         "model_id": ("object", (3, 1)),
         "image_size": ("int32", (3, 2)),
     }
@@ -123,3 +125,28 @@ def test_a_bad_request_is_an_invalid_argument(raw, images, min_scores, cause):
 def test_administrative_apis_are_closed(raw, call):
     with pytest.raises(triton.InferenceServerException, match="restricted"):
         getattr(raw, call)()
+
+
+def test_features_come_only_to_those_who_ask_and_change_no_detection(client):
+    def ask(wanted):
+        return client.detect(IMAGES[0], features=wanted)
+
+    plain, first = ask(False), ask(True)
+    assert plain.features is None
+    assert first.to_dict() == plain.to_dict()
+    assert np.linalg.norm(first.features, axis=2) == pytest.approx(127, abs=2)
+    with ThreadPoolExecutor(8) as pool:
+        answers = list(pool.map(ask, [True, False] * 12))
+    assert all(np.array_equal(found.features, first.features) for found in answers[::2])
+    assert all(found.features is None for found in answers[1::2])
+
+
+def test_the_grid_of_features_covers_the_image_and_changes_where_it_does(client):
+    sound, blocked = (client.detect(jpeg(label), features=True) for label in (None, "obstacle"))
+    change = np.linalg.norm(sound.features.astype(float) - blocked.features, axis=2)
+    row, column = np.unravel_index(change.argmax(), change.shape)
+    x1, y1, x2, y2 = next(iter(view("obstacle").truth.values()))
+    assert x1 < (column + 0.5) / change.shape[1] * 640 < x2
+    assert y1 < (row + 0.5) / change.shape[0] * 480 < y2
+    rows, columns, _ = client.detect(IMAGES[1], features=True).features.shape
+    assert rows == pytest.approx(columns * 1080 / 1920, abs=0.6)

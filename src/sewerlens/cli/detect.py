@@ -15,6 +15,7 @@ from sewerlens.core.contract import DEFAULT_MODEL_NAME
 from sewerlens.core.extras import require
 
 if TYPE_CHECKING:
+    from sewerlens.core.manifest import Manifest
     from sewerlens.detection.detect import Finding
 
 
@@ -70,10 +71,10 @@ def detect(
             if pictures:
                 pictures.write(outcome)
             tally["blank" if outcome.blank else "inspected"] += 1
-            tally["flagged"] += bool(outcome.detections)
+            tally["flagged"] += bool(outcome.detections.defects)
             show(positions[outcome.source], "" if outcome.time is None else _clock(outcome.time))
         if tally["inspected"] + tally["blank"] and not as_json:
-            say(_summary(tally, client.manifest.labels, out))
+            say(_summary(tally, client.manifest, out))
     raise typer.Exit(1 if tally["failed"] else 0)
 
 
@@ -97,16 +98,22 @@ class _Table:
         for row in finding.detections.to_dict()["detections"]:
             box = " ".join(f"{corner:4.0f}" for corner in row["box"])
             self._row(
-                finding.source.path, time, row["label"], row["code"], f"{row['score']:.2f}", box
+                finding.source.path,
+                time,
+                row["kind"],
+                row["label"],
+                row["code"],
+                f"{row['score']:.2f}",
+                box,
             )
         if not finding.detections and finding.time is None:
-            self._row(finding.source.path, time, "nothing found")
+            self._row(finding.source.path, time, "", "nothing found")
 
     def _row(self, *cells: object) -> None:
         if not self._started:
             self._started = True
-            self._row("source", "time", "defect", "code", "score", "  x1   y1   x2   y2")
-        widths = (self._source_width, 9, 16, 4, 5, 0)
+            self._row("source", "time", "kind", "label", "code", "score", "  x1   y1   x2   y2")
+        widths = (self._source_width, 9, 7, 16, 4, 5, 0)
         padded = (printable(cell).ljust(width) for cell, width in zip(cells, widths, strict=False))
         print("  ".join(padded).rstrip())
 
@@ -116,7 +123,8 @@ def _clock(seconds: float) -> str:
     return f"{minutes // 60}:{minutes % 60:02}:{tenths / 10:04.1f}"
 
 
-def _summary(tally: Counter[str], labels: tuple[str, ...], out: Path | None) -> str:
+def _summary(tally: Counter[str], manifest: "Manifest", out: Path | None) -> str:
+    labels = (known.label for known in manifest.reported_classes)
     text = f"Defects in {tally['flagged']} of {tally['inspected']} frames"
     text += f" (looked for: {', '.join(labels)})."
     if tally["blank"]:

@@ -56,7 +56,7 @@ class Caller:
         self._closed.set()
         self._triton.close()
 
-    def call(self, method: str, model_name: str, *arguments: object) -> Any:
+    def call(self, method: str, model_name: str, *arguments: object, **options: object) -> Any:
         """The answer of one of `tritonclient`'s methods, within the timeout."""
         start = time.monotonic()
         pause = _FIRST_PAUSE_SECONDS
@@ -67,6 +67,7 @@ class Caller:
                 answer = getattr(self._triton, method)(
                     model_name,
                     *arguments,
+                    **options,
                     headers=self._headers,
                     client_timeout=min(left, max(_SILENCE_SECONDS, self._timeout / 2)),
                 )

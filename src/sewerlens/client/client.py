@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Self, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 from tritonclient import grpc as triton
 
 from sewerlens.client.calls import Caller
@@ -14,6 +15,7 @@ from sewerlens.core.access import Endpoint, Tls
 from sewerlens.core.contract import (
     DEFAULT_MODEL_NAME,
     DEFAULT_PORT,
+    FEATURES,
     MANIFEST_PARAMETER,
     MAX_BATCH,
     check_min_score,
@@ -100,13 +102,17 @@ class Client:
         # A newer server may say more than this client knows.
         return Manifest.model_validate_json(text, extra="ignore")
 
-    def detect(self, image: ImageSource, min_score: float | None = None) -> Detections:
-        """Find the defects in one image.
+    def detect(
+        self, image: ImageSource, min_score: float | None = None, *, features: bool = False
+    ) -> Detections:
+        """Find the defects and features in one image.
 
         Args:
             image: A path, an encoded image, or an array: BGR [H, W, 3] as OpenCV reads it, BGRA
                 or grey, of 8 or 16 bits.
             min_score: The lowest score to report; by default the model's own.
+            features: Whether to ask for the trunk's features too. They stay None if the server or
+                its model has none.
 
         Raises:
             ImageError: The image is unreadable, damaged or past a limit.
@@ -115,7 +121,7 @@ class Client:
             UnavailableError: The server stayed unreachable, broken or silent.
             ServerError: The server failed in another way.
         """
-        return self._infer([to_payload(image)], min_score)[0]
+        return self._infer([to_payload(image)], min_score, features)[0]
 
     def detect_many(
         self,
@@ -123,6 +129,8 @@ class Client:
         min_score: float | None = None,
         in_flight: int = IN_FLIGHT,
         per_request: int = PER_REQUEST,
+        *,
+        features: bool = False,
     ) -> Iterator[Result]:
         """Like `detect`, for many images: results come in order, and a bad image fails alone.
 
@@ -131,7 +139,9 @@ class Client:
         """
         if isinstance(images, str | bytes):
             raise UsageError("detect_many takes several images; use detect for one")
-        pairs = self.detect_each(images, lambda one: one, min_score, in_flight, per_request)
+        pairs = self.detect_each(
+            images, lambda image: image, min_score, in_flight, per_request, features=features
+        )
         return (result for _, result in pairs)
 
     def detect_each(
@@ -141,6 +151,8 @@ class Client:
         min_score: float | None = None,
         in_flight: int = IN_FLIGHT,
         per_request: int = PER_REQUEST,
+        *,
+        features: bool = False,
     ) -> Iterator[tuple[Item, Result]]:
         """`detect_many` for images that come with something else, such as a frame's time."""
         if not 1 <= per_request <= MAX_BATCH:
@@ -152,24 +164,26 @@ class Client:
             return item, image.copy() if isinstance(image, np.ndarray | bytearray) else image
 
         def answer(group: list[tuple[Item, ImageSource]]) -> list[tuple[Item, Result]]:
-            outcomes = self._outcomes([image for _, image in group], min_score)
+            outcomes = self._outcomes([image for _, image in group], min_score, features)
             pairs = zip(group, outcomes, strict=True)
             return [(item, Result(image, outcome)) for (item, image), outcome in pairs]
 
         return in_groups(answer, map(taken, items), in_flight, per_request)
 
     def _outcomes(
-        self, images: list[ImageSource], min_score: float | None
+        self, images: list[ImageSource], min_score: float | None, features: bool
     ) -> list[Detections | ImageError]:
         try:
-            return [*self._infer([to_payload(image) for image in images], min_score)]
+            return [*self._infer([to_payload(image) for image in images], min_score, features)]
         except ImageError as error:
             if len(images) == 1:
                 return [error]
         # A bad image fails its whole request.
-        return [self._outcomes([image], min_score)[0] for image in images]
+        return [self._outcomes([image], min_score, features)[0] for image in images]
 
-    def _infer(self, payloads: list[bytes], min_score: float | None) -> list[Detections]:
+    def _infer(
+        self, payloads: list[bytes], min_score: float | None, features: bool
+    ) -> list[Detections]:
         shape = [len(payloads), 1]
         tensors = {"image": ("BYTES", np.array(payloads, dtype=object).reshape(shape))}
         if min_score is not None:
@@ -179,7 +193,10 @@ class Client:
             triton.InferInput(name, shape, kind).set_data_from_numpy(value)
             for name, (kind, value) in tensors.items()
         ]
-        return _detections(self._caller.call("infer", self.model_name, inputs))
+        parameters = {FEATURES: True} if features else None
+        return _detections(
+            self._caller.call("infer", self.model_name, inputs, parameters=parameters)
+        )
 
 
 def _detections(answer: triton.InferResult) -> list[Detections]:
@@ -187,6 +204,8 @@ def _detections(answer: triton.InferResult) -> list[Detections]:
     boxes, scores, class_ids, labels, codes, sizes = map(
         answer.as_numpy, ("boxes", "scores", "class_ids", "labels", "codes", "image_size")
     )
+    # A server of release 0.3 has neither of these.
+    kinds, grids = answer.as_numpy("kinds"), answer.as_numpy(FEATURES)
     return [
         Detections(
             xyxy=boxes[at, :count].copy(),
@@ -196,6 +215,16 @@ def _detections(answer: triton.InferResult) -> list[Detections]:
             codes=tuple(code.decode() for code in codes[at, :count]),
             image_size=tuple(sizes[at].tolist()),
             model_id=model_ids[at].decode(),
+            kinds=() if kinds is None else tuple(kind.decode() for kind in kinds[at, :count]),
+            features=None if grids is None else _on_the_image(grids[at]),
         )
         for at, count in enumerate(counts)
     ]
+
+
+def _on_the_image(grid: NDArray[np.int8]) -> NDArray[np.int8] | None:
+    """Without the rows and columns of zeros that lie on the canvas's padding."""
+    if grid.size == 1:
+        return None
+    rows, columns = grid.any(axis=2).nonzero()
+    return grid[: rows.max() + 1, : columns.max() + 1].copy() if rows.size else None

@@ -26,6 +26,12 @@ GRAPH_INPUT = "canvas"
 GRAPH_OUTPUTS = ("candidate_boxes", "candidate_scores", "candidate_classes")
 # A CPU's graph is also told the lowest score that is wanted.
 GRAPH_THRESHOLD = "min_score"
+# Export adds this output to a graph that has a map with one cell for so many pixels.
+GRAPH_FEATURES = "trunk_features"
+FEATURE_STRIDE = 16
+FEATURE_CHANNELS = 64
+# The name of the ensemble's output, and of the request parameter that has it filled.
+FEATURES = "features"
 
 
 def check_image_bytes(length: int) -> None:

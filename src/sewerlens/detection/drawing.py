@@ -30,8 +30,15 @@ def colour_of(label: str) -> str:
 
 def draw_detections(pixels: Pixels, detections: Detections) -> Pixels:
     """A copy of BGR `pixels` with each detection's box, label and score."""
-    rows = zip(detections.xyxy.tolist(), detections.labels, detections.scores, strict=True)
-    return draw_boxes(pixels, [(box, label, f"{label} {score:.2f}") for box, label, score in rows])
+    captions = map(caption_of, detections.labels, detections.kinds, detections.scores)
+    return draw_boxes(
+        pixels, zip(detections.xyxy.tolist(), detections.labels, captions, strict=True)
+    )
+
+
+def caption_of(label: str, kind: str, score: float) -> str:
+    """A feature's caption says that it is one, so that it is not read as a defect."""
+    return f"{label} (feature) {score:.2f}" if kind == "feature" else f"{label} {score:.2f}"
 
 
 def draw_boxes(pixels: Pixels, boxes: Iterable[tuple[Box, str, str]]) -> Pixels:

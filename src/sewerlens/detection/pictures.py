@@ -13,7 +13,7 @@ _JPEG_QUALITY = 88
 
 
 class PictureWriter:
-    """Mirrors the inputs' folders below `out`. A video gets a folder of its frames with defects."""
+    """Mirrors the inputs' folders below `out`. A video gets a folder of its frames with boxes."""
 
     def __init__(self, out: Path, sources: list[Source]) -> None:
         out.mkdir(parents=True, exist_ok=True)

@@ -5,6 +5,9 @@ from collections.abc import Iterable
 from tritonclient.grpc import model_config_pb2 as pb
 
 from sewerlens.core.contract import (
+    FEATURE_CHANNELS,
+    FEATURES,
+    GRAPH_FEATURES,
     GRAPH_INPUT,
     GRAPH_OUTPUTS,
     GRAPH_THRESHOLD,
@@ -12,6 +15,7 @@ from sewerlens.core.contract import (
     MAX_BATCH,
 )
 from sewerlens.core.manifest import Manifest
+from sewerlens.export.features import Trunk
 from sewerlens.serving.grouping import GROUP, gains_from_groups
 from sewerlens.serving.layout import (
     STAGE_PARAMETER,
@@ -27,7 +31,17 @@ _UNGROUPED_BATCH = 2
 
 _OPTIONAL_INPUT = "min_score"
 _INPUTS = ("image", _OPTIONAL_INPUT)
-_RESULTS = ("count", "boxes", "scores", "class_ids", "labels", "codes", "model_id")
+_RESULTS = (
+    "count",
+    "boxes",
+    "scores",
+    "class_ids",
+    "labels",
+    "codes",
+    "kinds",
+    "model_id",
+    FEATURES,
+)
 _WIRING: dict[Stage, tuple[tuple[str, ...], tuple[str, ...]]] = {
     "preprocess": (("image",), (GRAPH_INPUT, "scale", "image_size", TICKET)),
     "network": ((GRAPH_INPUT, GRAPH_THRESHOLD), GRAPH_OUTPUTS),
@@ -35,9 +49,16 @@ _WIRING: dict[Stage, tuple[tuple[str, ...], tuple[str, ...]]] = {
 }
 
 
-def stage_config(name: str, stage: Stage, manifest: Manifest) -> pb.ModelConfig:
+def stage_config(
+    name: str, stage: Stage, manifest: Manifest, trunk: Trunk | None = None
+) -> pb.ModelConfig:
     """One stage of the ensemble `name`, before it is fitted to a number of cores."""
     config = _model(stage_name(name, stage), *_WIRING[stage], manifest)
+    if trunk and stage == "network":
+        dims = [FEATURE_CHANNELS, trunk.rows, trunk.columns]
+        config.output.add(name=GRAPH_FEATURES, data_type=pb.TYPE_FP16, dims=dims)
+    if trunk and stage == "nms":
+        config.input.add(name=GRAPH_FEATURES, data_type=pb.TYPE_FP16, dims=[-1, -1, -1])
     config.backend = "python"
     config.parameters[STAGE_PARAMETER].string_value = stage
     for key, value in _settings(stage, manifest).items():
@@ -55,7 +76,7 @@ def stage_config(name: str, stage: Stage, manifest: Manifest) -> pb.ModelConfig:
         if not tensor.optional:
             sample = warmup.inputs[tensor.name]
             sample.data_type = tensor.data_type
-            sample.dims.extend(tensor.dims)
+            sample.dims.extend(map(abs, tensor.dims))
             if tensor.data_type == pb.TYPE_STRING:
                 sample.input_data_file = WARMUP_IMAGE
             else:
@@ -117,6 +138,8 @@ def _model(
         "class_ids": (pb.TYPE_INT32, [-1]),
         "labels": (pb.TYPE_STRING, [-1]),
         "codes": (pb.TYPE_STRING, [-1]),
+        "kinds": (pb.TYPE_STRING, [-1]),
+        FEATURES: (pb.TYPE_INT8, [-1, -1, -1]),
         "model_id": (pb.TYPE_STRING, [1]),
     }
     config = pb.ModelConfig(name=name, max_batch_size=MAX_BATCH)

@@ -7,6 +7,7 @@ import onnx
 from sewerlens.core.bundle import CALIBRATION
 from sewerlens.core.errors import BundleError, UsageError
 from sewerlens.core.manifest import Precision
+from sewerlens.export.features import add_features, find_trunk
 from sewerlens.export.focus import fold_focus
 from sewerlens.export.graph import load_graph, with_constants
 from sewerlens.export.int8 import Calibration, quantize
@@ -27,6 +28,8 @@ def derive(bundle_folder: Path, precision: Precision) -> onnx.ModelProto:
     fold_focus(model.graph, constants)
     normalise_in_rows(model.graph, constants)
     add_threshold(model.graph, constants)
+    if trunk := find_trunk(bundle_folder):
+        add_features(model.graph, constants, trunk)
     return with_constants(model, constants)
 
 

@@ -14,6 +14,7 @@ from sewerlens.core.errors import UsageError
 from sewerlens.core.files import staged
 from sewerlens.core.manifest import Precision
 from sewerlens.export.configs import ensemble_config, stage_config
+from sewerlens.export.features import find_trunk
 from sewerlens.export.targets import CPU, Target
 from sewerlens.serving.layout import (
     CONFIG,
@@ -86,7 +87,11 @@ def _write_ensemble(
     (repository / name / VERSION).mkdir(parents=True)
     # Triton needs the version folder, and git and many copying tools drop an empty one.
     (repository / name / VERSION / ".keep").touch()
-    configs = {one: target.fit(stage_config(name, one, manifest), one, cores) for one in STAGES}
+    trunk = find_trunk(bundle.folder)
+    configs = {
+        stage: target.fit(stage_config(name, stage, manifest, trunk), stage, cores)
+        for stage in STAGES
+    }
     write_config(repository / name / CONFIG, ensemble_config(name, manifest, configs.values()))
     for stage, config in configs.items():
         folder = repository / config.name

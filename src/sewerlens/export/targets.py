@@ -6,6 +6,7 @@ from typing import Protocol
 from tritonclient.grpc import model_config_pb2 as pb
 
 from sewerlens.core.bundle import Bundle
+from sewerlens.core.contract import GRAPH_FEATURES
 from sewerlens.core.manifest import Precision
 from sewerlens.export.precisions import derive
 from sewerlens.serving.layout import NETWORK_FILE, Stage
@@ -32,6 +33,9 @@ class _Cpu:
         return bundle.manifest.precision
 
     def fit(self, config: pb.ModelConfig, stage: Stage, cores: int) -> pb.ModelConfig:
+        for output in config.output:
+            if output.name == GRAPH_FEATURES:
+                output.dims[:] = [-1, -1, -1]  # Passed on only when they are asked for.
         return fit_to_cores(config, cores)
 
     def write_network(self, bundle: Bundle, precision: Precision, folder: Path) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 import openvino
 from numpy.typing import NDArray
 
-from sewerlens.core.contract import GRAPH_INPUT, GRAPH_OUTPUTS, GRAPH_THRESHOLD
+from sewerlens.core.contract import GRAPH_FEATURES, GRAPH_INPUT, GRAPH_OUTPUTS, GRAPH_THRESHOLD
 from sewerlens.serving.grouping import GROUP, gains_from_groups
 
 # Compiling for groups costs about what it then saves on this many canvases.
@@ -29,23 +29,27 @@ class CpuNetwork:
         # On a thread of its own, so that no request waits for it.
         self._compiler = threading.Thread(target=compile_for_groups)
 
-    def __call__(self, canvases: NDArray[np.uint8], min_score: float = 0) -> list[NDArray[Any]]:
+    def __call__(
+        self, canvases: NDArray[np.uint8], min_score: float = 0, *, features: bool = False
+    ) -> list[NDArray[Any]]:
         """Canvases [B, H, W, 3] to candidate boxes [B, K, 4], scores [B, K] and classes [B, K].
 
-        Candidates under `min_score` are not worked out in full, and score 0.
+        Candidates under `min_score` are not worked out in full, and score 0. With `features`, a
+        graph that has them also gives those, [B, channels, rows, columns].
         """
         count, height, width, _ = canvases.shape
         if count >= GROUP and gains_from_groups(width, height):
             self._backlog += count
             if self._backlog > _BACKLOG_BEFORE_GROUPING and not self._compiler.ident:
                 self._compiler.start()
-        results = [np.empty((count, *out.shape[1:]), out.dtype) for out in self._single.outputs]
+        wanted = self._single.outputs[: None if features else len(GRAPH_OUTPUTS)]
+        results = [np.empty((count, *out.shape[1:]), out.dtype) for out in wanted]
         done = 0
         while done < count:
             compiled = self._group if self._group and count - done >= GROUP else self._single
             rows = slice(done, done + compiled.batch)
             compiled.run(canvases[rows], min_score)
-            for result, output in zip(results, compiled.outputs, strict=True):
+            for result, output in zip(results, compiled.outputs, strict=False):
                 result[rows] = output
             done = rows.stop
         return results
@@ -71,7 +75,12 @@ class _Compiled:
         self._request = core.compile_model(model, "CPU", settings).create_infer_request()
         names = (port.any_name for port in model.inputs)
         self._inputs = {name: self._request.get_tensor(name).data for name in names}
-        self.outputs = [self._request.get_tensor(name).data for name in GRAPH_OUTPUTS]
+        present = {name for port in model.outputs for name in port.names}
+        self.outputs = [
+            self._request.get_tensor(name).data
+            for name in (*GRAPH_OUTPUTS, GRAPH_FEATURES)
+            if name in present
+        ]
 
     def run(self, canvases: NDArray[np.uint8], min_score: float) -> None:
         given = {GRAPH_INPUT: canvases, GRAPH_THRESHOLD: min_score}

@@ -41,13 +41,14 @@ class Gpu:
         _cuda(driver.cuCtxSetCurrent, _cuda(driver.cuDevicePrimaryCtxRetain, self._device))
 
     def run(self, builder: Builder, plan: bytes, canvases: Pixels) -> list[NDArray[Any]]:
-        """Canvases [B, H, W, 3] to the plan's three outputs."""
+        """Canvases [B, H, W, 3] to the plan's candidates."""
         runtime = builder.trt.Runtime(builder.logger)
         engine = succeeded(runtime.deserialize_cuda_engine(plan), "load the plan")
         context = succeeded(engine.create_execution_context(), "make room for the plan")
         succeeded(context.set_input_shape(GRAPH_INPUT, canvases.shape), "take the batch")
         arrays = {GRAPH_INPUT: np.ascontiguousarray(canvases)}
-        for name in GRAPH_OUTPUTS:
+        # Every output needs room, whether or not it is checked.
+        for name in {*map(engine.get_tensor_name, range(engine.num_io_tensors))} - {GRAPH_INPUT}:
             dtype = builder.trt.nptype(engine.get_tensor_dtype(name))
             arrays[name] = np.empty(tuple(context.get_tensor_shape(name)), dtype)
         with ExitStack() as stack:

@@ -5,6 +5,7 @@ from pathlib import Path
 import onnx
 
 from sewerlens.core.manifest import Precision
+from sewerlens.export.features import add_features, find_trunk
 from sewerlens.export.gpu.fp16 import halve
 from sewerlens.export.gpu.symmetric import make_symmetric
 from sewerlens.export.graph import load_graph, with_constants
@@ -20,4 +21,6 @@ def derive_for_gpu(bundle_folder: Path, precision: Precision) -> onnx.ModelProto
     elif precision == "int8":
         calibration = make_symmetric(model.graph, read_calibration(bundle_folder))
         quantize(model.graph, constants, calibration)
+    if trunk := find_trunk(bundle_folder):
+        add_features(model.graph, constants, trunk)
     return with_constants(model, constants)

@@ -12,6 +12,7 @@ import numpy as np
 import triton_python_backend_utils as backend
 from numpy.typing import NDArray
 
+from sewerlens.core.contract import FEATURES
 from sewerlens.core.errors import InputError, OverloadedError
 from sewerlens.serving.admission import LastServed
 from sewerlens.serving.health.heartbeat import Heartbeat
@@ -32,7 +33,7 @@ class Stage(ABC):
         """Get ready, from the config's parameters and the files in the version folder."""
 
     @abstractmethod
-    def run(self, inputs: Tensors) -> Tensors:
+    def run(self, inputs: Tensors, with_features: bool) -> Tensors:
         """Answer one request. Every tensor's first axis runs over its images."""
 
     def each(self, images: Iterable[Image]) -> Iterator[Image]:
@@ -69,7 +70,7 @@ class Stage(ABC):
     def _answer(self, requests: list[Any]) -> list[Any]:
         try:
             group = [_inputs(request) for request in requests]
-            parts = _parted(self.run(_joined(group)), group)
+            parts = _parted(self.run(_joined(group), _asks_for_features(requests[0])), group)
         except InputError as error:
             failure = backend.TritonError(str(error), backend.TritonError.INVALID_ARG)
         except OverloadedError as error:
@@ -90,9 +91,17 @@ def _inputs(request: Any) -> Tensors:
     return {tensor.name(): tensor.as_numpy() for tensor in request.inputs()}
 
 
+def _asks_for_features(request: Any) -> bool:
+    """By a parameter, not an input, since a server that does not know a parameter ignores it."""
+    return json.loads(request.parameters()).get(FEATURES) is True
+
+
 def _alike(requests: list[Any]) -> Iterator[list[Any]]:
-    """Runs of requests that have the same optional inputs."""
-    runs = itertools.groupby(requests, lambda request: {part.name() for part in request.inputs()})
+    """Runs of requests that have the same optional inputs, and want the same outputs."""
+    runs = itertools.groupby(
+        requests,
+        lambda request: ({part.name() for part in request.inputs()}, _asks_for_features(request)),
+    )
     return (list(run) for _, run in runs)
 
 

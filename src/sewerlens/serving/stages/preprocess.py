@@ -25,7 +25,7 @@ class TritonPythonModel(Stage):
         self._canvas = Canvas(int(settings["width"]), int(settings["height"]), resize)
         self._admission = Admission(self.last_served)
 
-    def run(self, inputs: Tensors) -> Tensors:
+    def run(self, inputs: Tensors, with_features: bool) -> Tensors:
         if not self._admission.admits():
             raise OverloadedError(OVERLOADED)
         images = []
