@@ -20,8 +20,17 @@ KINDS = {
 }
 
 
+def holds(opened, stored):
+    """Whether every stored value is still there. A later format may add more."""
+    if isinstance(stored, dict):
+        return all(holds(opened[name], value) for name, value in stored.items())
+    if isinstance(stored, list):
+        return all(holds(*pair) for pair in zip(opened, stored, strict=True))
+    return opened == stored
+
+
 @pytest.mark.parametrize("name", KINDS)
 def test_version_1_opens_whole(name):
     path = Path(__file__).parent / "v1" / f"{name}.json"
     record = read_versioned(KINDS[name], path, SewerLensError)
-    assert record.model_dump(mode="json", exclude_unset=True) == json.loads(path.read_text())
+    assert holds(record.model_dump(mode="json"), json.loads(path.read_text()))

@@ -6,11 +6,10 @@ from sewerlens.survey.distance import counter
 from sewerlens.survey.distance.counter import CounterReader
 from sewerlens.survey.distance.locate import locate_counter, read_still
 from sewerlens.survey.distance.odometer import Odometer
-from sewerlens.survey.distance.sources import choose_distance_source
+from sewerlens.survey.distance.sources import measure_distances
 from sewerlens.survey.distance.text import find_figures
-from sewerlens.survey.scan.footage import StillsFootage
-from sewerlens.survey.settings import Settings
-from sewerlens.video.reader import TimedFrame
+from sewerlens.survey.scan.frames import ScannedFrame
+from sewerlens.survey.scan.stored import Sampling, Scan
 from support.pictures import view
 
 
@@ -134,10 +133,13 @@ def test_a_still_needs_a_unit_a_label_or_a_line_to_itself():
 
 
 def test_stills_in_mixed_units_are_converted_and_a_bare_number_is_not_guessed():
-    distance_source = choose_distance_source(StillsFootage([]), Settings())
-    for position, text in enumerate(("1.5 m", "2.5 m", "100.0 ft", "186.6")):
-        distance_source.look(TimedFrame(position, overlaid((text, 30, 40))), blank=False)
-    assert distance_source.odometer().readings == {0: 1.5, 1: 2.5, 2: 30.48}
+    texts = enumerate(("1.5 m", "2.5 m", "100.0 ft", "186.6"))
+    frames = [
+        ScannedFrame(position, (640, 480), counter=read_still(overlaid((text, 30, 40))))
+        for position, text in texts
+    ]
+    scan = Scan(models=(), sampling=Sampling(fps=2), frames=frames)
+    assert measure_distances(scan, None, None).rows == {0: 1.5, 1: 2.5, 2: 30.48, 3: None}
 
 
 def test_a_still_with_two_rival_distances_has_none():

@@ -92,7 +92,7 @@ class Client:
 
     @cached_property
     def manifest(self) -> "Manifest":
-        """The served model's classes, thresholds, accuracy and licence, as first asked for."""
+        """The served model's classes, thresholds, accuracy and licence, as last asked for."""
         from sewerlens.core.manifest import Manifest  # pydantic would slow every start.
 
         answer = self._caller.call("get_model_config", self.model_name)
@@ -101,6 +101,11 @@ class Client:
         text = answer.config.parameters[MANIFEST_PARAMETER].string_value
         # A newer server may say more than this client knows.
         return Manifest.model_validate_json(text, extra="ignore")
+
+    def refresh_manifest(self) -> "Manifest":
+        """Ask for the `manifest` again, since the server may have been given another model."""
+        self.__dict__.pop("manifest", None)
+        return self.manifest
 
     def detect(
         self, image: ImageSource, min_score: float | None = None, *, features: bool = False

@@ -49,6 +49,10 @@ class ServerError(SewerLensError):
     """The server could not start, or could not answer."""
 
 
+class ModelReplacedError(ServerError):
+    """Another model answered than the one that the work began with."""
+
+
 class UnavailableError(ServerError):
     """The server is unreachable, overloaded or too slow. Trying again may help."""
 

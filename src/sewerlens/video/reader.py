@@ -5,6 +5,7 @@ import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -33,6 +34,7 @@ _RESTART_SECONDS = 1.0
 _LENGTH_SLACK_SECONDS = 1.0
 _GLIMPSE_STEP_SECONDS = 3.0
 _GLIMPSE_RATE = 1.0
+_SEEK_BEYOND_SECONDS = 3.0
 
 
 class Preview(NamedTuple):
@@ -124,6 +126,27 @@ class VideoReader:
                     start = again.end_time + _GLIMPSE_STEP_SECONDS
                 if timed := next((one for one in frames if one[0] >= start), None):
                     yield TimedFrame(timed[0], again._convert(timed[1]))
+
+    def excerpts(
+        self, stretches: Sequence[tuple[float, float]], *, seek: bool
+    ) -> Iterator[tuple[float, Callable[[], Pixels], Callable[[], Pixels]]]:
+        """Each frame within the stretches, which are in order: its time, picture and preview.
+
+        Without `seek`, all that lies before is decoded too, so the times are those of `frames`.
+        """
+
+        def preview(frame: av.VideoFrame) -> Pixels:
+            return self._develop.later(frame, _PREVIEW_SIDE)()
+
+        frames = self._sound_frames(0)
+        for start, end in stretches:
+            if seek and start > self.end_time + _SEEK_BEYOND_SECONDS:
+                frames = self._seek(start, 0)
+            for time, frame in frames:
+                if time >= start:
+                    yield time, partial(self._develop, frame), partial(preview, frame)
+                if time >= end:
+                    break
 
     def fault(self) -> VideoError | None:
         """After `frames`: what was not read, if anything."""

@@ -15,7 +15,8 @@ from sewerlens.survey.archive.finding import find_surveys
 from sewerlens.survey.archive.sheet import read_sheet
 from sewerlens.survey.codes import read_codes
 from sewerlens.survey.distance import ocr
-from sewerlens.survey.inspection import inspect_survey, report_id
+from sewerlens.survey.inspection import inspect_survey, is_current
+from sewerlens.survey.observations import TrackingSettings
 from sewerlens.survey.records import OBSERVATIONS, Survey
 from sewerlens.survey.report.folder import (
     OBSERVATIONS_CSV,
@@ -120,7 +121,9 @@ class Batch:
         on_progress: Callable[[FootageFiles, float], None] = lambda source, share: None,
     ) -> Iterator[SurveyResult]:
         """Inspect each survey in turn. The index is written at the end, even after a failure."""
-        detectors = Detectors(clients, self._settings.min_score, self._codes)
+        detectors = Detectors(
+            clients, lowest_score=TrackingSettings(self._settings.min_score).lowest_score
+        )
         taken = UniqueNames(self.out / name for name in (INDEX, OBSERVATIONS_CSV, OBSERVATIONS))
         faults: dict[str, str | None] = {as_text(one.path): "not reached" for one in self.sources}
         try:
@@ -159,7 +162,7 @@ class Batch:
             settings = replace(settings, pipe=row.pipe, unit=unit, distance_log=log)
         if (folder / OBSERVATIONS).exists():
             earlier = Survey.load(folder)
-            if earlier.report_id == report_id(digest, detectors, settings) and is_whole(folder):
+            if is_current(earlier, digest, detectors, settings, self._codes) and is_whole(folder):
                 return SurveyResult(
                     source.path, folder, "unchanged", earlier, earlier.coverage.fault
                 )
@@ -168,7 +171,13 @@ class Batch:
                     raise ReportError(f"{folder} holds a review of other footage; choose another")
                 return SurveyResult(source.path, folder, "kept", earlier, earlier.coverage.fault)
         survey = inspect_survey(
-            source, digest, folder, detectors, settings, lambda share: on_progress(source, share)
+            source,
+            digest,
+            folder,
+            detectors,
+            settings,
+            self._codes,
+            lambda share: on_progress(source, share),
         )
         return SurveyResult(source.path, folder, "inspected", survey, survey.coverage.fault)
 

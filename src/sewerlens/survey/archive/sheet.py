@@ -8,6 +8,7 @@ from sewerlens.core.errors import TableError
 from sewerlens.core.files import VIDEO_SUFFIXES
 from sewerlens.core.tables import parse_unit, read_table
 from sewerlens.survey.records import PipeFacts, Unit
+from sewerlens.survey.records.pipe import date_fields
 
 _MANHOLE = r"(?:manhole|mh|node)(?:id|no|number)?"
 _COLUMNS = {
@@ -97,7 +98,8 @@ def read_sheet(path: Path, encoding: str | None = None) -> Sheet:
             raise table.fault(line, f"the unit '{unit}' is neither m nor ft")
         direction = cells.get("direction", "")
         cells["direction"] = _DIRECTIONS.get(direction.lower().replace("/", ""), direction)
-        pipe = PipeFacts(**{name: value or None for name, value in cells.items()})
+        facts = {name: value or None for name, value in cells.items()}
+        pipe = PipeFacts.model_validate(facts | date_fields(facts.get("date")))
         log_path = path.parent / log.replace("\\", "/") if log else None
         rows.append(SheetRow(file, line, pipe, parse_unit(unit), log_path))
     return Sheet(path, rows, table.unused)

@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from typing import NamedTuple
 
 from sewerlens.core.errors import TableError
 from sewerlens.core.numbers import decimal_mark, parse_number
@@ -21,8 +22,15 @@ _UNIT_SUFFIX = re.compile(r"[a-zA-Z']+\.?$")
 _NOTHING = ("", "-", "n/a", "na", "nan", "null", "none", "#n/a")
 
 
-def read_log(path: Path, encoding: str | None = None) -> tuple[list[Reading], Unit | None]:
+class DistanceLog(NamedTuple):
     """Readings of (seconds into the video, distance) in order of time, and their unit if stated."""
+
+    readings: list[Reading]
+    unit: Unit | None
+
+
+def read_log(path: Path, encoding: str | None = None) -> DistanceLog:
+    """The log in a CSV file."""
     table = read_table(path, _COLUMNS, required=("time", "distance"), encoding=encoding)
     per_second = 1000 if re.search(r"(?<![a-z])ms\W*$", table.headings["time"].lower()) else 1
     heading = table.headings["distance"].lower()
@@ -51,7 +59,7 @@ def read_log(path: Path, encoding: str | None = None) -> tuple[list[Reading], Un
             raise table.fault(line, str(error)) from error
     if not readings:
         raise TableError(f"{path}: the log has no readings")
-    return sorted(readings.items()), unit
+    return DistanceLog(sorted(readings.items()), unit)
 
 
 def _seconds(text: str, per_second: int, mark: str | None) -> float:

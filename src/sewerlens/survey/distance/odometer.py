@@ -23,6 +23,13 @@ _FASTEST_USUAL_SPEED = 0.3
 _NEAR_METRES = 0.3
 
 
+def convert(value: float, unit: Unit | None, wanted: Unit | None) -> float:
+    """A distance in the wanted unit, or as it is if either is not known."""
+    if unit and wanted and unit != wanted:
+        return round(value * METRES_PER_UNIT[unit] / METRES_PER_UNIT[wanted], 2)
+    return value
+
+
 class Odometer:
     """Readings of (seconds, distance) in order of time; with none, every answer is None.
 
@@ -42,6 +49,7 @@ class Odometer:
         steady: bool = True,
     ) -> None:
         self.unit = unit
+        self._steady = steady
         self.readings = dict(readings)
         self._times, self._values = list(self.readings), list(self.readings.values())
         self._longest_gap = longest_gap
@@ -67,6 +75,11 @@ class Odometer:
         """From OCR's readings, less those that their neighbours contradict."""
         rough = cls(readings, unit)
         return cls(rough._without_spikes(rough._without_stray_runs()), unit)
+
+    def between(self, start: float, end: float) -> "Odometer":
+        """With only the readings from `start` up to, but without, `end`."""
+        within = [reading for reading in self.readings.items() if start <= reading[0] < end]
+        return Odometer(within, self.unit, self._longest_gap, steady=self._steady)
 
     def travel_at(self, time: float) -> float | None:
         """Metres along the pipe, carried on unbroken through resets and jumps."""

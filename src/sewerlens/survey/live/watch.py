@@ -31,7 +31,10 @@ _POLL_SECONDS = 0.25
 _SHOW_SECONDS = 0.08
 _STALE_SECONDS = 2.0
 _RECENT_OBSERVATIONS = 20
-_LIVE_FIELDS = {"other_boxes", "frame", "clip", "note", "detected"}
+_LIVE_FIELDS = {
+    *("other_boxes", "frame", "clip", "note", "detected"),
+    *("number", "run", "decisions", "conflicts"),
+}
 
 _Answer = TypeVar("_Answer")
 
@@ -47,7 +50,8 @@ class Watch:
         codes: CodeTable | None = None,
     ) -> None:
         self.source = source
-        self.detectors = Detectors(clients, min_score, codes)
+        self.detectors = Detectors(clients, min_score)
+        self._codes = codes
         self._tracker = Tracker()
         self._salt = secrets.token_hex()
         self._recent: deque[dict[str, Any]] = deque(maxlen=_RECENT_OBSERVATIONS)
@@ -168,7 +172,7 @@ class Watch:
             ScannedFrame(frame.time, size, seen, find_centre(small, size), moved)
         )
         observations = [
-            observe(track, Odometer(), self.detectors.models, self._salt, self.detectors.codes)
+            observe(track, Odometer(), self.detectors.models, self._salt, self._codes)
             for track in confirmed
         ]
         self._tracker.forget_the_past()

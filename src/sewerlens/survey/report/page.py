@@ -9,7 +9,7 @@ from sewerlens.core.canvas import Canvas
 from sewerlens.core.catalogue import CATALOGUE, meaning_of
 from sewerlens.core.pipeline import in_order
 from sewerlens.detection.drawing import colour_of
-from sewerlens.survey.records import Survey, clip_file, codes_of, picture_file
+from sewerlens.survey.records import Survey, codes_of, picture_file
 from sewerlens.survey.report.rendering import render_to
 
 _SNAPSHOT = (768, 78)
@@ -57,7 +57,7 @@ def _media(survey: Survey, folder: Path) -> Iterator[tuple[str, str]]:
         if one.clip:
             yield (
                 f"clip-{one.id}",
-                _data_url("video/mp4", (folder / clip_file(one.id)).read_bytes()),
+                _data_url("video/mp4", (folder / one.clip).read_bytes()),
             )
 
 

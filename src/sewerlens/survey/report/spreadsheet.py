@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from sewerlens.core.spreadsheet import write_csv
-from sewerlens.survey.records import Survey
+from sewerlens.survey.records import PipeFacts, Survey
 
 _FIELDS = (
     *("id", "label", "code", "pacp", "score", "start_time", "end_time", "distance", "end_distance"),
@@ -19,13 +19,17 @@ def write_observations(path: Path, surveys: Iterable[tuple[Survey, str]]) -> Non
     rows = (
         (
             survey.source,
-            *survey.pipe.model_dump().values(),
+            *_pipe_cells(survey.runs[one.run - 1].pipe),
             *(getattr(one, name) for name in _FIELDS),
             *(one.box or (None,) * 4),
             survey.pictures[one.frame].image if one.frame else None,
             Path(folder, one.snapshot).as_posix() if one.snapshot else None,
         )
         for survey, folder in surveys
-        for one in survey.findings
+        for one in survey.standing
     )
     write_csv(path, header, rows)
+
+
+def _pipe_cells(pipe: PipeFacts) -> tuple[str | None, ...]:
+    return pipe.id, pipe.upstream_manhole, pipe.downstream_manhole, pipe.direction, pipe.date_shown

@@ -123,6 +123,7 @@ def _apply(decided: Review, key: str, survey: Survey, file: Path) -> Survey:
         changes |= {
             "review": decision.review,
             **codes_of(decision.label, survey.models, survey.codes),
+            "number": earlier.number or len(observations) + 1,
         }
         observations[decision.id] = earlier.model_copy(update=changes)
     if unknown := decided.complete.keys() - survey.pictures.keys():

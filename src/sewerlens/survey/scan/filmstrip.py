@@ -2,9 +2,8 @@
 
 from pathlib import Path
 
-from sewerlens.survey.records import picture_file
+from sewerlens.survey.records import picture_file, picture_key
 from sewerlens.survey.scan.frames import ScannedFrame
-from sewerlens.survey.tracking.observe import picture_key
 
 _MOST_FRAMES = 600
 
@@ -15,6 +14,7 @@ class Filmstrip:
     def __init__(self, report_folder: Path) -> None:
         self.samples: list[ScannedFrame] = []
         self._folder = report_folder
+        (report_folder / picture_file("")).parent.mkdir(parents=True, exist_ok=True)
         self._offered = 0
         self._stride = 1
 

@@ -4,19 +4,26 @@ import math
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, field
+from contextlib import ExitStack, closing
 from typing import NamedTuple
 
 from sewerlens.client.payload import encode_pixels
 from sewerlens.core.decoding import Pixels
-from sewerlens.survey.distance.sources import DistanceSource
+from sewerlens.survey.distance.reading import CounterReadings, start_reading
 from sewerlens.survey.scan.camera import Motion, find_centre, is_same_scene
 from sewerlens.survey.scan.detectors import Detectors
-from sewerlens.survey.scan.filmstrip import Filmstrip
-from sewerlens.survey.scan.frame_cache import FrameCache
+from sewerlens.survey.scan.footage import (
+    Footage,
+    FootageFiles,
+    StillsFootage,
+    VideoFootage,
+    as_text,
+)
+from sewerlens.survey.scan.frame_cache import JPEG_QUALITY, fingerprint
 from sewerlens.survey.scan.frames import ScannedFrame
+from sewerlens.survey.scan.stored import CounterSearch, Sampling, Scan
 from sewerlens.video.picture import is_blank, thumbnail
-from sewerlens.video.reader import Preview, TimedFrame
+from sewerlens.video.reader import Preview, TimedFrame, VideoReader
 
 # A camera that has just stopped is usually looking at something, so a pause's first frames are
 # inspected. After that one is enough now and then, in case of a change too small to notice.
@@ -25,18 +32,8 @@ _STILL_REFRESH_SECONDS = 5.0
 # Stills count as a second apart, so none of them is ever spared.
 _SPARED_WITHIN_SECONDS = 1.2
 _LATE_IN_FLIGHT = 6
-_JPEG_QUALITY = 90
 
 _Job = tuple[ScannedFrame, bytes, tuple[Preview, ...]]
-
-
-@dataclass
-class Scan:
-    """The inspected frames, the (time, is blank) of every sampled one, and how many were spared."""
-
-    samples: list[ScannedFrame] = field(default_factory=list)
-    timeline: list[tuple[float, bool]] = field(default_factory=list)
-    spared: int = 0
 
 
 class _Look(NamedTuple):
@@ -44,44 +41,65 @@ class _Look(NamedTuple):
 
     frame: TimedFrame
     small: Pixels
-    moved: bool
-    cut: bool
+    scanned: ScannedFrame
 
     def job(self) -> _Job:
-        pixels = self.frame.pixels
-        size = (pixels.shape[1], pixels.shape[0])
-        centre = find_centre(self.small, size)
-        sample = ScannedFrame(self.frame.time, size, [], centre, self.moved, self.cut)
-        return sample, encode_pixels(pixels, _JPEG_QUALITY), self.frame.previews
+        self.scanned.centre = find_centre(self.small, self.scanned.size)
+        return self.scanned, encode_pixels(self.frame.pixels, JPEG_QUALITY), self.frame.previews
 
 
-def scan(
-    frames: Iterable[TimedFrame],
+def scan_footage(
+    files: FootageFiles,
     detectors: Detectors,
-    distance_source: DistanceSource,
-    filmstrip: Filmstrip,
-    frame_cache: FrameCache,
-    on_frame: Callable[[float], None],
-    *,
-    stills: bool,
+    sampling: Sampling,
+    search: CounterSearch | None,
+    on_inspected: Callable[[ScannedFrame, bytes, tuple[Preview, ...]], None],
+    on_progress: Callable[[float], None],
 ) -> Scan:
-    """Inspect the frames that show something new, reading the distance on the way.
+    """Inspect the frames that show something new, reading the counter on the way.
 
     A frame between two close ones that show nothing, not even weakly, is spared: whatever it
-    alone showed would be a flicker.
+    alone showed would be a flicker. That goes by the models' own thresholds, so that the scan is
+    the same whatever the user's is.
+
+    Args:
+        files: The footage.
+        detectors: The models.
+        sampling: How to take frames.
+        search: Where to look for the counter, or None if it is not wanted.
+        on_inspected: Gets each inspected frame in order, its JPEG, and the previews before it.
+        on_progress: Gets the share that is done.
     """
-    result = Scan()
+    sampled: list[ScannedFrame] = []
+    with ExitStack() as stack:
+        footage: Footage
+        if files.stills:
+            footage, length = StillsFootage(files.stills), float(len(files.stills))
+        else:
+            footage = VideoFootage(stack.enter_context(VideoReader(files.path)))
+            length = footage.reader.duration or 0
+        counter = stack.enter_context(closing(start_reading(footage, search)))
+        frames = stack.enter_context(closing(footage.frames(sampling.fps)))
+        looks = _looks(frames, counter, sampled, stills=bool(files.stills))
+        for job in _answered(looks, detectors):
+            on_inspected(*job)
+            on_progress(job[0].time / length if length else 0)
+        figures = counter.finish()
+    for frame in sampled:
+        frame.counter = figures.get(frame.time)
+    return Scan(
+        models=detectors.models,
+        sampling=sampling,
+        counter=search,
+        frames=sampled,
+        end_time=footage.reader.end_time if isinstance(footage, VideoFootage) else None,
+        images=tuple(as_text(path.name) for path in files.stills),
+        unread=tuple(footage.unread()),
+        fault=footage.fault(),
+    )
 
-    looks = _looks(frames, distance_source, result, on_frame, stills)
-    for sample, jpeg, previews in _answered(looks, detectors, result):
-        result.samples.append(sample)
-        frame_cache.add(sample, jpeg, previews)
-        if sample.moved:
-            filmstrip.offer(sample, jpeg)
-    return result
 
-
-def _answered(looks: Iterable[_Look], detectors: Detectors, result: Scan) -> Iterator[_Job]:
+def _answered(looks: Iterable[_Look], detectors: Detectors) -> Iterator[_Job]:
     """The looks that are not spared, in order, with their detections."""
 
     def answer(job: _Job) -> _Job:
@@ -94,14 +112,14 @@ def _answered(looks: Iterable[_Look], detectors: Detectors, result: Scan) -> Ite
     try:
         waiting: deque[Future[_Job] | _Job] = deque()
         for sample, jpeg, previews, between in detectors.fill(jobs):
-            if between and (sample.seen or last_showed):
+            if between and (sample.shows_something or last_showed):
                 waiting.append(pool.submit(answer, between.job()))
             elif between:
-                result.spared += 1
-                sample.moved |= between.moved
+                between.scanned.skipped = "spared"
+                sample.moved |= between.scanned.moved
                 previews = between.frame.previews + previews
             waiting.append((sample, jpeg, previews))
-            last_showed = bool(sample.seen)
+            last_showed = sample.shows_something
             while len(waiting) > 2 * _LATE_IN_FLIGHT:
                 yield _settled(waiting.popleft())
         yield from map(_settled, waiting)
@@ -115,29 +133,33 @@ def _settled(job: "Future[_Job] | _Job") -> _Job:
 
 def _looks(
     frames: Iterable[TimedFrame],
-    distance_source: DistanceSource,
-    result: Scan,
-    on_frame: Callable[[float], None],
+    counter: CounterReadings,
+    sampled: list[ScannedFrame],
+    *,
     stills: bool,
 ) -> Iterator[_Look]:
+    """The frames that show something new. Every frame, new or not, is added to `sampled`."""
     motion = Motion()
     moved_at = looked_at = 0.0
     for frame in frames:
-        on_frame(frame.time)
         small = thumbnail(frame.pixels)
-        blank = is_blank(small)
-        result.timeline.append((frame.time, blank))
-        distance_source.look(frame, blank=blank)
-        if blank:
+        height, width = frame.pixels.shape[:2]
+        scanned = ScannedFrame(frame.time, (width, height), fingerprint=fingerprint(small))
+        sampled.append(scanned)
+        scanned.unseen = "no picture" if is_blank(small) else None
+        counter.look(frame, blank=bool(scanned.unseen))
+        if scanned.unseen:
             continue
-        cut = stills and motion.last is not None and not is_same_scene(motion.last, small)
-        moved = motion.has_moved(small, always=stills)
-        if moved:
+        scanned.cut = stills and motion.last is not None and not is_same_scene(motion.last, small)
+        scanned.moved = motion.has_moved(small, always=stills)
+        if scanned.moved:
             moved_at = frame.time
         has_just_stopped = frame.time - moved_at <= _INSPECTED_AFTER_STOPPING_SECONDS
         if has_just_stopped or frame.time - looked_at >= _STILL_REFRESH_SECONDS:
             looked_at = frame.time
-            yield _Look(frame, small, moved, cut)
+            yield _Look(frame, small, scanned)
+        else:
+            scanned.skipped = "still"
 
 
 def _in_pairs(looks: Iterable[_Look]) -> Iterator[tuple[_Look | None, _Look]]:

@@ -6,7 +6,7 @@ import math
 import numpy as np
 
 from sewerlens.survey.distance.odometer import Odometer
-from sewerlens.survey.records import Box, CodeTable, ModelUsed, Observation, codes_of
+from sewerlens.survey.records import Box, CodeTable, ModelUsed, Observation, codes_of, picture_key
 from sewerlens.survey.tracking.clock import clock_position
 from sewerlens.survey.tracking.tracks import Sighting, Track
 
@@ -17,11 +17,6 @@ _FULL_SIZE_SHARE = 0.75
 _SHORTEST_LEAD_METRES = 0.1
 _LONGEST_LEAD_METRES = 0.5
 _WELL_SEEN_BREADTH = 0.3
-
-
-def picture_key(time: float) -> str:
-    """Names the frame at that time."""
-    return f"{round(time * 1000):09}"
 
 
 def best_sighting(track: Track) -> Sighting:

@@ -1,0 +1,75 @@
+"""What is known of a pipe from outside its footage. It is never part of a survey's identity."""
+
+import datetime
+import re
+from typing import Literal
+
+from sewerlens.core.manifest import Record
+
+DateOrder = Literal["day first", "month first"]
+
+_TIME_OF_DAY = re.compile(r"(?:T|,?\s+)\d{1,2}:\d\d.*$")
+_NAMED_MONTHS = ("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y")
+
+
+class PipeFacts(Record):
+    """What asset systems join on and grade by.
+
+    Attributes:
+        date_text: The date as it was typed, if it could not be read for sure.
+        diameter: In millimetres.
+        length: In metres.
+        upstream_x: The nodes' coordinates, in the user's own system.
+    """
+
+    id: str | None = None
+    upstream_manhole: str | None = None
+    downstream_manhole: str | None = None
+    direction: str | None = None
+    date: datetime.date | None = None
+    date_text: str | None = None
+    diameter: float | None = None
+    length: float | None = None
+    material: str | None = None
+    sewer_use: str | None = None
+    street: str | None = None
+    inspector: str | None = None
+    upstream_x: float | None = None
+    upstream_y: float | None = None
+    downstream_x: float | None = None
+    downstream_y: float | None = None
+
+    @property
+    def date_shown(self) -> str | None:
+        """The date for people to read."""
+        return self.date.isoformat() if self.date else self.date_text
+
+
+def possible_dates(text: str) -> dict[DateOrder, datetime.date]:
+    """What the text means if days come first, and if months do. Most spellings mean one thing."""
+    plain = _TIME_OF_DAY.sub("", text.strip())
+    spaced = re.sub(r"[-/.,\s]+", " ", plain).strip()
+    sure = ("%Y %m %d", *_NAMED_MONTHS, *(["%Y%m%d"] if len(spaced) == 8 else []))
+    day_first = ("%d %m %Y", "%d %m %y")
+    # Nobody who writes the month first uses dots.
+    month_first = day_first if "." in plain else ("%m %d %Y", "%m %d %y")
+    dates: dict[DateOrder, datetime.date | None] = {
+        "day first": _parse(spaced, sure + day_first),
+        "month first": _parse(spaced, sure + month_first),
+    }
+    return {order: date for order, date in dates.items() if date}
+
+
+def date_fields(text: str | None, order: DateOrder | None = None) -> dict[str, object]:
+    """`date` if the text can only mean one, given any known `order`; or else `date_text`."""
+    dates = {date for own, date in possible_dates(text or "").items() if order in (None, own)}
+    return {"date": dates.pop()} if len(dates) == 1 else {"date": None, "date_text": text or None}
+
+
+def _parse(text: str, forms: tuple[str, ...]) -> datetime.date | None:
+    for form in forms:
+        try:
+            return datetime.datetime.strptime(text, form).date()
+        except ValueError:
+            continue
+    return None
