@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
+from sewerlens.core.catalogue import CATALOGUE, look_up, meaning_of
 from sewerlens.standards.fields import Coding
 
 # A remark is about the inspection, not about the pipe.
@@ -324,6 +325,23 @@ _LIST = (
     ),
 )
 CODES = {code.code: code for code in _LIST}
+
+
+def label_of(code: Code) -> str:
+    """The label that a reviewer gives to what has this code: the catalogue's, if it has one."""
+    main = FINISH_NODE if code.code == START_NODE else code.code
+    known = (known.label for known in CATALOGUE if known.code == main)
+    named = look_up(code.name)
+    return named.label if named else next(known, code.name.replace(" ", "_"))
+
+
+_BY_MEANING = {meaning_of(code.name): code for code in _LIST}
+
+
+def code_named(label: str) -> Code | None:
+    """The code of a label that is in the catalogue, or is the name of a code."""
+    known = look_up(label)
+    return CODES.get(known.code) if known else _BY_MEANING.get(meaning_of(label))
 
 
 def describe(coding: Coding) -> str:

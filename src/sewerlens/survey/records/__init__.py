@@ -15,6 +15,7 @@ from sewerlens.survey.records.models import (
     CodeTable,
     ModelUsed,
     codes_of,
+    kind_of_label,
     labels_of,
     listed_codes,
 )
@@ -54,6 +55,7 @@ __all__ = [
     "Unit",
     "Verdict",
     "codes_of",
+    "kind_of_label",
     "labels_of",
     "listed_codes",
     "picture_file",

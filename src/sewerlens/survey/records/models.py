@@ -1,11 +1,12 @@
 """The models that fed a report, and the codes that their labels get."""
 
-from typing import Self
+from typing import Literal, Self
 
 from pydantic import Field
 
-from sewerlens.core.catalogue import ClassKind, look_up, meaning_of
+from sewerlens.core.catalogue import ClassKind, kind_of, look_up, meaning_of
 from sewerlens.core.manifest import Manifest, Record
+from sewerlens.standards.codes import code_named
 
 
 class ModelUsed(Record):
@@ -59,10 +60,22 @@ def listed_codes(label: str, table: CodeTable) -> Codes:
 
 
 def codes_of(label: str, models: tuple[ModelUsed, ...], table: CodeTable) -> dict[str, str | None]:
-    """A label's `code` and `pacp`: the user's first, then the model's, then the catalogue's."""
-    listed, known = listed_codes(label, table), look_up(label)
+    """A label's `code` and `pacp`: the user's first, then the model's, then the standard's."""
+    listed, known, standard = listed_codes(label, table), look_up(label), code_named(label)
     own = next((model.classes[label] for model in models if model.classes.get(label)), None)
     return {
-        "code": listed.code or own or (known.code if known else None),
+        "code": listed.code or own or (standard.code if standard else None),
         "pacp": listed.pacp or (known.pacp if known else None),
     }
+
+
+def kind_of_label(
+    label: str, models: tuple[ModelUsed, ...]
+) -> Literal["defect", "feature", "unusual"]:
+    """The kind of an observation that a reviewer gives this label. Remarks are features."""
+    if label == "unusual":
+        return "unusual"
+    standard = code_named(label)
+    usual = standard.kind if standard else kind_of(label)
+    kind = next((model.kinds[label] for model in models if label in model.kinds), usual)
+    return "defect" if kind == "defect" else "feature"
