@@ -12,6 +12,8 @@ RUN printf '%s\n' 26.06 "$TRITON_VERSION" | sort --version-sort --check=quiet \
 WORKDIR /opt/sewerlens
 RUN python3 -m venv --without-pip venv
 ENV PATH=/opt/sewerlens/venv/bin:$PATH
+# NVIDIA's names DALI's folder, whose own NumPy would go before the pinned one.
+ENV PYTHONPATH=
 ARG INSTALL="/usr/bin/python3 -m pip --python venv/bin/python install --no-cache-dir"
 
 # Only the bindings, without TensorRT's libraries: plans are then built by the very library that

@@ -2,6 +2,13 @@
 # Serves the starter on the CPU and asks it for a detection. The image's build ends with this.
 set -euo pipefail
 
+python3 - <<'END'
+import importlib.util, sys
+origin = importlib.util.find_spec("numpy").origin
+if not origin.startswith(sys.prefix):
+    sys.exit(f"{origin} hides the pinned NumPy")
+END
+
 work=$(mktemp -d)
 port=${1:-8001}
 SEWERLENS_KEY=$(python3 -c 'import secrets; print(secrets.token_hex())')

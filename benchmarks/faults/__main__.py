@@ -11,13 +11,14 @@ from pathlib import Path
 
 from sewerlens.serving.health.heartbeat import STATE_DIR_VARIABLE
 
-from . import mutations, network, overload, oversized, soak, stages
+from . import bursts, mutations, network, overload, oversized, soak, stages
 from .bench import Bench, read_frames
 
 SCENARIOS = {
     "mutations": mutations.run,
     "stages": stages.run,
     "overload": overload.run,
+    "bursts": bursts.run,
     "soak": soak.run,
     "oversized": oversized.run,
     "network": network.run,

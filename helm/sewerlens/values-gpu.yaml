@@ -3,5 +3,7 @@ target: tensorrt
 resources:
   requests: {cpu: 6, memory: 6Gi}
   limits: {memory: 10Gi}
+nodeSelector:
+  kubernetes.io/arch: amd64
 tolerations:
   - {key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}

@@ -152,7 +152,7 @@ def test_the_repository_feeds_a_gpu_and_says_what_made_its_plan(tmp_path):
     network = read_config(out / "a_network" / "config.pbtxt")
     assert (network.platform, network.backend) == ("tensorrt_plan", "")
     assert [sample.batch_size for sample in network.model_warmup] == [1, MAX_BATCH]
-    assert network.dynamic_batching.default_queue_policy.default_timeout_microseconds > 0
+    assert not any("queue_policy" in path.read_text() for path in out.glob("*/config.pbtxt"))
     assert not network.optimization.cuda.graphs
     assert read_config(out / "a_preprocess" / "config.pbtxt").instance_group[0].count == 5
     manifest = read_config(out / "a" / "config.pbtxt").parameters[MANIFEST_PARAMETER].string_value

@@ -224,6 +224,10 @@ def test_the_images_own_check_passes(tmp_path):
     done = subprocess.run(command, env=node.environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert "sewer_defects answers" in done.stdout
+    (tmp_path / "numpy.py").touch()
+    environment = node.environment | {"PYTHONPATH": str(tmp_path)}
+    done = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert (done.returncode, "hides the pinned NumPy" in done.stderr) == (1, True)
 
 
 @pytest.mark.parametrize("files", [["compose.yaml"], ["compose.yaml", "compose.gpu.yaml"]])

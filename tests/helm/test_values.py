@@ -38,6 +38,7 @@ def test_a_gpu_rollout_needs_no_spare_gpu_and_drains_each_pod():
     pod = deployment["template"]["spec"]
     [export], [triton] = pod["initContainers"], pod["containers"]
     assert deployment["replicas"] == 2
+    assert pod["nodeSelector"] == {"kubernetes.io/arch": "amd64"}
     assert deployment["strategy"]["rollingUpdate"] == {"maxSurge": 0, "maxUnavailable": 1}
     assert export["resources"] == triton["resources"]
     assert triton["resources"]["limits"]["nvidia.com/gpu"] == 1

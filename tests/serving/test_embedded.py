@@ -1,5 +1,6 @@
 import contextlib
 import os
+import re
 import shutil
 import signal
 import socket
@@ -11,8 +12,10 @@ import numpy as np
 import onnx
 import psutil
 import pytest
+from tritonclient.grpc import InferenceServerException, InferInput
 
 from sewerlens import Client, OverloadedError, ServerError, UnavailableError, connect
+from sewerlens.client.channel import open_channel
 from sewerlens.core.bundle import STARTER, Bundle
 from sewerlens.export.configs import stage_config
 from sewerlens.export.repository import export_repository
@@ -20,7 +23,7 @@ from sewerlens.serving.embedded.server import EmbeddedServer
 from sewerlens.serving.health import heartbeat
 from sewerlens.serving.model_config import fit_to_cores
 from support.commands import COMMAND, sewerlens, wait_until
-from support.pictures import jpeg
+from support.pictures import encode, jpeg
 
 
 @pytest.fixture
@@ -129,6 +132,20 @@ def test_overload_is_refused_and_a_patient_client_waits_it_out(repository, tmp_p
         assert [answer.to_dict() for answer in answers] == [expected] * 200
     with pytest.raises(UnavailableError), Client(server.address, timeout=0.5) as client:
         client.detect(image)
+
+
+def test_a_backlog_of_images_that_are_slow_to_decode_is_refused(server):
+    def outcome(_):
+        try:
+            connection.infer("sewer_defects", [image])
+        except InferenceServerException as error:
+            return re.search("overloaded|cut short|$", str(error))[0]
+
+    # It fails at its very end, so none reaches the network, and admission has nothing to refuse.
+    slow = encode(np.zeros((3000, 3000, 3), np.uint8), "PNG")[:-100]
+    image = InferInput("image", [1, 1], "BYTES").set_data_from_numpy(np.array([[slow]], object))
+    with open_channel(server, None) as connection, ThreadPoolExecutor(200) as pool:
+        assert set(pool.map(outcome, range(200))) == {"overloaded", "cut short"}
 
 
 def test_no_code_in_a_bundle_is_run(tmp_path):

@@ -22,10 +22,11 @@ spec:
           annotations:
             summary: No replica is running, so no frame is being inspected.
         - alert: SewerLensStalled
-          # The probes cannot see inside TensorRT. This can.
+          # The probes cannot see inside TensorRT. This can. A GPU counts its answers in a series
+          # with a `gpu_uuid`, and leaves the one without it at zero, so the two are added.
           expr: >-
-            min_over_time(nv_inference_pending_request_count{{ $all }}[2m]) > 0
-            and increase(nv_inference_request_success{{ $all }}[2m]) == 0
+            sum by (pod, model) (min_over_time(nv_inference_pending_request_count{{ $all }}[2m])) > 0
+            and sum by (pod, model) (increase(nv_inference_request_success{{ $all }}[2m])) == 0
           for: 1m
           labels: {severity: critical, {{ $labels }}}
           annotations:

@@ -24,6 +24,9 @@ spec:
       metadata:
         serverAddress: {{ quote .Values.autoscaling.prometheusAddress }}
         # The slowest stage: the network on a CPU, and often decoding on a GPU.
-        query: {{ printf "max(%s) or vector(0)" (include "sewerlens.queueTime" .) | quote }}
+        # A release that is scraped and idle gives 0. One that is not scraped gives nothing,
+        # which KEDA must not take for 0: it then leaves the replicas as they are.
+        query: {{ printf "max(%s) or 0 * max(up{%s} == 1)" (include "sewerlens.queueTime" .) (include "sewerlens.series" .) | quote }}
+        ignoreNullValues: "false"
         threshold: {{ quote .Values.autoscaling.queueMilliseconds }}
 {{- end }}

@@ -16,6 +16,7 @@ from sewerlens.core.contract import (
 )
 from sewerlens.core.manifest import Manifest
 from sewerlens.export.features import Trunk
+from sewerlens.serving.backlog import batch_overdue_requests
 from sewerlens.serving.grouping import GROUP, gains_from_groups
 from sewerlens.serving.layout import (
     STAGE_PARAMETER,
@@ -24,7 +25,6 @@ from sewerlens.serving.layout import (
     Stage,
     stage_name,
 )
-from sewerlens.serving.model_config import bound_queue
 
 # Where groups gain nothing, a larger batch would only leave the other instances without work.
 _UNGROUPED_BATCH = 2
@@ -66,7 +66,7 @@ def stage_config(
 
     config.dynamic_batching.SetInParent()
     if stage == "preprocess":
-        bound_queue(config, stage)
+        batch_overdue_requests(config)
     if stage == "network":
         batch = GROUP if gains_from_groups(*manifest.canvas) else _UNGROUPED_BATCH
         config.dynamic_batching.preferred_batch_size.append(batch)

@@ -1,7 +1,6 @@
 """Reads and writes `config.pbtxt`, and fits a stage to a number of cores."""
 
 from pathlib import Path
-from typing import Literal
 
 from google.protobuf import text_format
 from tritonclient.grpc import model_config_pb2 as pb
@@ -13,12 +12,8 @@ from sewerlens.serving.layout import STAGE_PARAMETER, THREADS_PARAMETER
 _MAX_NETWORK_INSTANCES = 8
 # A core of either Python stage keeps about this many network cores supplied.
 _CORES_PER_INSTANCE = {"preprocess": 4, "nms": 8}
-# With a second instance free, the batcher's half-second sleep (see below) is seldom met.
+# With a second instance, one large image does not hold up all the others.
 _FEWEST_INSTANCES = {"preprocess": 2, "nms": 1}
-# A request that has waited this long is refused. The first is above half a second, since with any
-# queue policy Triton's batcher now and then sleeps that long over a waiting request; a cap on the
-# queue's length makes that the rule. The second only matters if a GPU is stuck.
-_QUEUE_SECONDS = {"preprocess": 0.75, "gpu": 10}
 
 
 def read_config(path: Path) -> pb.ModelConfig:
@@ -33,17 +28,6 @@ def write_config(path: Path, config: pb.ModelConfig) -> None:
     """Write a `config.pbtxt`."""
     text = text_format.MessageToString(config, use_short_repeated_primitives=True)
     path.write_text(text, encoding="utf-8")
-
-
-def bound_queue(config: pb.ModelConfig, kind: Literal["preprocess", "gpu"]) -> None:
-    """Make a stage refuse the requests that it cannot reach soon.
-
-    The later Python stages do without: admission keeps their queues short, and with a policy Triton
-    does not prepare a stage's next batch while it works, which leaves cores idle.
-    """
-    queue = config.dynamic_batching.default_queue_policy
-    queue.timeout_action = pb.ModelQueuePolicy.REJECT
-    queue.default_timeout_microseconds = round(1e6 * _QUEUE_SECONDS[kind])
 
 
 def fit_to_cores(config: pb.ModelConfig, cores: int) -> pb.ModelConfig:

@@ -15,7 +15,6 @@ from sewerlens.core.manifest import Precision
 from sewerlens.export.gpu.builder import Builder
 from sewerlens.export.gpu.plans import Plans
 from sewerlens.serving.layout import Stage
-from sewerlens.serving.model_config import bound_queue
 
 # Triton records a CUDA graph for these, for 1 and for the largest batch, and for no others.
 _PREFERRED_BATCHES = (2, 4, 8, MAX_BATCH)
@@ -70,7 +69,6 @@ class TensorRt:
         config.instance_group.add(
             count=_NETWORK_INSTANCES, kind=pb.ModelInstanceGroup.KIND_GPU, gpus=[0]
         )
-        bound_queue(config, "gpu")
         config.dynamic_batching.preferred_batch_size[:] = _PREFERRED_BATCHES
         config.dynamic_batching.max_queue_delay_microseconds = _BATCHING_DELAY_MICROSECONDS
         if self.cuda_graphs:

@@ -1,7 +1,7 @@
 """The first stage: encoded images to canvases."""
 
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 import cv2
 import numpy as np
@@ -11,6 +11,7 @@ from sewerlens.core.contract import GRAPH_INPUT, OVERLOADED, Resize
 from sewerlens.core.errors import ImageError, OverloadedError
 from sewerlens.core.quiet import ignore_image_warnings
 from sewerlens.serving.admission import Admission
+from sewerlens.serving.backlog import is_overdue
 from sewerlens.serving.layout import TICKET
 from sewerlens.serving.stages.base import Stage, Tensors
 
@@ -25,8 +26,12 @@ class TritonPythonModel(Stage):
         self._canvas = Canvas(int(settings["width"]), int(settings["height"]), resize)
         self._admission = Admission(self.last_served)
 
+    def execute(self, requests: list[Any]) -> list[Any]:
+        self._is_overdue = is_overdue(sum(request.inputs()[0].shape()[0] for request in requests))
+        return super().execute(requests)
+
     def run(self, inputs: Tensors, with_features: bool) -> Tensors:
-        if not self._admission.admits():
+        if self._is_overdue or not self._admission.admits():
             raise OverloadedError(OVERLOADED)
         images = []
         for index, data in enumerate(self.each(inputs["image"][:, 0])):
