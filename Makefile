@@ -1,7 +1,7 @@
 # Each target sets up what it needs in .venv.
 #   make run [INPUT=path] [OUT=folder]   an inspector's report, of a rendered clip unless INPUT is given
 #   make test                            lint, types and tests
-#   make tools                           Helm, a Kubernetes API server and promtool, for the chart's tests
+#   make tools                           Helm, a Kubernetes API server, promtool and an RTSP server
 #   make test-gpu                        the TensorRT tests, on a machine with an NVIDIA GPU
 
 # Taken literally and passed through the environment, so that any file name is safe.
@@ -33,11 +33,14 @@ test-gpu: .venv/dev.installed
 	@$(INSTALL) --editable ".[tensorrt]"
 	SEWERLENS_TEST_GPU=1 $(BIN)/python -m pytest -q -m gpu
 
-tools: .tools/bin/helm .tools/bin/promtool
+tools: .tools/bin/helm .tools/bin/promtool .tools/bin/mediamtx
 
 .tools/bin/helm:
 	micromamba create --quiet --yes --prefix "$(CURDIR)/.tools" --channel conda-forge \
 		kubernetes-helm=4 kubernetes-server=1.34 kubernetes-client=1.34 etcd=3 docker-compose
+
+.tools/bin/mediamtx: | .tools/bin/helm
+	micromamba install --quiet --yes --prefix "$(realpath .tools)" --channel conda-forge mediamtx
 
 # conda-forge's Prometheus lacks promtool. Installing Debian's package would start a service.
 .tools/bin/promtool: | .tools/bin/helm

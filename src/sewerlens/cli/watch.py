@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -21,6 +22,14 @@ def watch(
     port: Annotated[
         int, typer.Option(min=0, max=65535, help="Of the page; 0 picks a free one.")
     ] = 8080,
+    camera_cert: Annotated[
+        Path | None,
+        typer.Option(metavar="PEM", help="A self-signed camera's certificate, to be trusted."),
+    ] = None,
+    camera_cert_name: Annotated[
+        str | None,
+        typer.Option(help="The name in that certificate, if it is not the camera's host."),
+    ] = None,
     codes: options.Codes = None,
     encoding: options.Encoding = None,
     min_score: options.MinScore = None,
@@ -38,7 +47,7 @@ def watch(
     from sewerlens.video.live import LiveSource
 
     table = read_codes(codes, encoding) if codes else None
-    camera = LiveSource(source)
+    camera = LiveSource(source, camera_cert, camera_cert_name)
     connection = connect_all(
         server, models or (), model_names or (), triton_log=triton_log, timeout=_ANSWER_SECONDS
     )

@@ -15,17 +15,13 @@ from sewerlens.core.errors import UsageError
 from sewerlens.video.container import main_stream, open_video
 from sewerlens.video.picture import PictureConverter
 from sewerlens.video.reader import TimedFrame
+from sewerlens.video.streams import NetworkStream
 
 CONNECTING, FILE_ENDED = "connecting", "the file was played to its end"
 
 _TIMEOUT_SECONDS = 5.0
 _FIRST_PAUSE_SECONDS = 0.25
 _LONGEST_PAUSE_SECONDS = 2.0
-_STREAM_OPTIONS = {
-    "protocol_whitelist": "http,https,rtsp,rtsps,rtp,tcp,udp,tls,crypto",
-    "rtsp_transport": "tcp",  # Lost UDP packets would smear the picture.
-    "analyzeduration": "500000",
-}
 
 
 class LiveSource:
@@ -33,13 +29,17 @@ class LiveSource:
 
     A camera is a number, `/dev/video0` on Linux, or `video=NAME` on Windows. A lost camera or
     stream is tried again for ever, and meanwhile `fault` says why there are no frames.
+    `certificate` and `certificate_name` are as for `NetworkStream`.
     """
 
-    def __init__(self, source: str) -> None:
+    def __init__(
+        self, source: str, certificate: Path | None = None, certificate_name: str | None = None
+    ) -> None:
         self._source = source
-        self._is_stream = bool(re.match(r"(rtsps?|https?)://", source, re.IGNORECASE))
+        is_stream = bool(re.match(r"(rtsps?|https?)://", source, re.IGNORECASE))
+        self._stream = NetworkStream(source, certificate, certificate_name) if is_stream else None
         is_camera = source.isdecimal() or source.startswith(("/dev/", "video="))
-        self._is_file = not (self._is_stream or is_camera)
+        self._is_file = not (is_stream or is_camera)
         if self._is_file and not Path(source).is_file():
             raise UsageError(f"'{self.name}' is not a camera, an RTSP or HTTP address, or a file")
         self.fault: str | None = CONNECTING
@@ -79,10 +79,8 @@ class LiveSource:
     def _open(self) -> InputContainer:
         if self._is_file:
             return open_video(Path(self._source))
-        if self._is_stream:
-            return av.open(
-                self._source, container_options=_STREAM_OPTIONS, timeout=_TIMEOUT_SECONDS
-            )
+        if self._stream:
+            return self._stream.open(_TIMEOUT_SECONDS)
         driver = {"win32": "dshow", "darwin": "avfoundation"}.get(sys.platform, "v4l2")
         is_numbered = driver == "v4l2" and self._source.isdecimal()
         device = f"/dev/video{self._source}" if is_numbered else self._source
@@ -100,7 +98,9 @@ class LiveSource:
                         self.fault, pause = None, _FIRST_PAUSE_SECONDS
                 self.fault = FILE_ENDED if self._is_file else "the stream ended"
             except (av.FFmpegError, OSError) as error:
-                self.fault = f"no signal ({error.strerror})"  # Its full text has the password.
+                # The error's full text has the password.
+                cause = self._stream.explain(error) if self._stream else error.strerror
+                self.fault = f"no signal ({cause})"
             if self._is_file:
                 break
             self._stop.wait(pause)
@@ -113,7 +113,7 @@ class LiveSource:
         if not container.streams.video:
             return
         stream = main_stream(container)
-        develop = PictureConverter(stream.sample_aspect_ratio)
+        converter = None
         origin = (container.start_time or 0) / av.time_base
         for packet in container.demux(stream):
             try:
@@ -124,4 +124,8 @@ class LiveSource:
                 due = self._started + (frame.time or 0) - origin if self._is_file else 0
                 if self._stop.wait(max(0, due - time.monotonic())):
                     return
-                yield frame, develop
+                # A stream that was joined between key frames only now knows its pixels' shape.
+                converter = converter or PictureConverter(
+                    stream.sample_aspect_ratio or stream.codec_context.sample_aspect_ratio
+                )
+                yield frame, converter
