@@ -19,6 +19,9 @@ if TYPE_CHECKING:
     from sewerlens.core.detections import Detections
     from sewerlens.detection.connect import connect
     from sewerlens.survey.archive.batch import inspect
+    from sewerlens.survey.exchange.compare import compare
+    from sewerlens.survey.exchange.convert import convert
+    from sewerlens.survey.exchange.grade import grade
     from sewerlens.survey.review.apply import review
     from sewerlens.survey.settings import Settings
 
@@ -35,7 +38,10 @@ __all__ = [
     "SewerLensError",
     "Tls",
     "UnavailableError",
+    "compare",
     "connect",
+    "convert",
+    "grade",
     "inspect",
     "review",
 ]
@@ -48,6 +54,9 @@ _HOMES = {
     "connect": "detection.connect",
     "inspect": "survey.archive.batch",
     "review": "survey.review.apply",
+    "compare": "survey.exchange.compare",
+    "convert": "survey.exchange.convert",
+    "grade": "survey.exchange.grade",
     "Settings": "survey.settings",
 }
 

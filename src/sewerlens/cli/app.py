@@ -14,6 +14,7 @@ from sewerlens.cli import (
     demo,
     detect,
     evaluate,
+    exchange,
     export,
     health,
     importing,
@@ -42,6 +43,8 @@ for command in (
     demo.demo,
 ):
     app.command()(with_access(command))
+for offline in (exchange.convert, exchange.grade, exchange.compare):
+    app.command()(offline)
 app.command("import")(importing.import_model)
 app.add_typer(dataset.commands, name="dataset")
 

@@ -29,6 +29,10 @@ class TableError(InputError):
     """A survey sheet or distance log lacks a column or has a wrong value."""
 
 
+class ExchangeError(InputError):
+    """An exchange file is damaged, or a pipe lacks what a format needs."""
+
+
 class ReportError(InputError):
     """A report or review is damaged, or would be lost by what was asked."""
 

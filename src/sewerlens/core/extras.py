@@ -5,7 +5,18 @@ from importlib.util import find_spec
 from sewerlens.core.errors import MissingExtraError
 
 _MODULES = {
-    "survey": ("av", "cv2", "jinja2", "openvino", "rapidocr", "yaml"),
+    "survey": (
+        "av",
+        "cv2",
+        "jinja2",
+        "lxml",
+        "openvino",
+        "pyogrio",
+        "pyproj",
+        "rapidocr",
+        "scipy",
+        "yaml",
+    ),
     "evaluate": ("cv2", "faster_coco_eval", "matplotlib", "yaml"),
     "server": ("cv2", "loky", "onnx", "openvino", "safetensors"),
     "tensorrt": ("cuda", "loky", "onnx", "safetensors"),

@@ -326,6 +326,25 @@ _LIST = (
 )
 CODES = {code.code: code for code in _LIST}
 
+_BY_SYNONYM = {meaning_of(name): code for code in _LIST for name in code.synonyms}
+# Labels that say more than their main code does.
+_IMPLIED = {
+    ("open_joint", "BAJ"): "A",
+    ("displaced_joint", "BAJ"): "B",
+    ("grease", "BBB"): "B",
+    ("hole", "BAC"): "B",
+}
+
+
+def code_described(words: str) -> Code | None:
+    """The code that an operator means by a name or a synonym."""
+    return code_named(words) or _BY_SYNONYM.get(meaning_of(words))
+
+
+def implied_char_1(label: str | None, code: str | None) -> str | None:
+    """The first characterisation that a label stands for, if any."""
+    return _IMPLIED.get((meaning_of(label), code or "")) if label else None
+
 
 def label_of(code: Code) -> str:
     """The label that a reviewer gives to what has this code: the catalogue's, if it has one."""

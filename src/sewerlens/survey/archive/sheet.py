@@ -7,8 +7,8 @@ from pathlib import Path, PurePosixPath
 from sewerlens.core.errors import TableError
 from sewerlens.core.files import VIDEO_SUFFIXES
 from sewerlens.core.tables import parse_unit, read_table
+from sewerlens.standards.pipes import date_fields
 from sewerlens.survey.records import PipeFacts, Unit
-from sewerlens.survey.records.pipe import date_fields
 
 _MANHOLE = r"(?:manhole|mh|node)(?:id|no|number)?"
 _COLUMNS = {

@@ -2,6 +2,7 @@
 
 from sewerlens.core.tables import Unit
 from sewerlens.standards.fields import Hour
+from sewerlens.standards.pipes import PipeFacts
 from sewerlens.survey.records.layout import (
     OBSERVATIONS,
     REPORT_FILES,
@@ -29,7 +30,6 @@ from sewerlens.survey.records.observation import (
     Picture,
     Verdict,
 )
-from sewerlens.survey.records.pipe import PipeFacts
 from sewerlens.survey.records.survey import Coverage, Reference, Run, Stretch, Survey
 
 __all__ = [

@@ -9,10 +9,10 @@ from sewerlens.core.errors import ReportError
 from sewerlens.core.manifest import Record
 from sewerlens.core.tables import Unit
 from sewerlens.core.versioned import read_versioned
+from sewerlens.standards.pipes import PipeFacts, date_fields
 from sewerlens.survey.records.layout import OBSERVATIONS
 from sewerlens.survey.records.models import CodeTable, ModelUsed, labels_of
 from sewerlens.survey.records.observation import Key, Observation, Picture
-from sewerlens.survey.records.pipe import PipeFacts, date_fields
 
 SURVEY_FORMAT_VERSION = 2
 

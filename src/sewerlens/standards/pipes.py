@@ -2,12 +2,20 @@
 
 import datetime
 import re
+from functools import lru_cache
 from typing import Literal
 
 from sewerlens.core.manifest import Record
 
 DateOrder = Literal["day first", "month first"]
 
+METRES = {"m": 1.0, "ft": 0.3048}
+MILLIMETRES_PER_INCH = 25.4
+
+_DIRECTIONS = {
+    **dict.fromkeys(("u", "us", "up", "upstream"), "upstream"),
+    **dict.fromkeys(("d", "ds", "down", "downstream"), "downstream"),
+}
 _TIME_OF_DAY = re.compile(r"(?:T|,?\s+)\d{1,2}:\d\d.*$")
 _NAMED_MONTHS = ("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y")
 
@@ -73,3 +81,17 @@ def _parse(text: str, forms: tuple[str, ...]) -> datetime.date | None:
         except ValueError:
             continue
     return None
+
+
+@lru_cache(maxsize=4096)
+def parse_date(text: str) -> datetime.date | None:
+    """None if it is no date; `ValueError` if it could be either of two."""
+    dates = set(possible_dates(text).values())
+    if len(dates) > 1:
+        raise ValueError(f"'{text}' could have the day or the month first; write it as YYYY-MM-DD")
+    return dates.pop() if dates else None
+
+
+def parse_direction(text: str) -> str | None:
+    """`upstream` or `downstream`, which is where the camera is heading; None if it is neither."""
+    return _DIRECTIONS.get(text.lower().replace("/", ""))

@@ -1,0 +1,1 @@
+"""Compares two inspections of one pipe."""

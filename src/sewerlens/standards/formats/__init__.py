@@ -1,0 +1,1 @@
+"""The exchange formats: one module for each, all reading into and writing from `Log`."""

@@ -1,0 +1,202 @@
+"""A plain table with a row for each observation, as an operator might keep."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from sewerlens.core.errors import ExchangeError, TableError
+from sewerlens.core.spreadsheet import write_csv
+from sewerlens.core.tables import Unit, parse_unit
+from sewerlens.standards.codes import CODES, code_described, implied_char_1
+from sewerlens.standards.formats.csv_files import RowFields, csv_rows, plain_number
+from sewerlens.standards.formats.pipe_columns import (
+    PIPE_COLUMNS,
+    PIPE_KEYS,
+    PIPE_NUMBERS,
+    UNIT_WORD,
+    VIDEO_COLUMN,
+    pipe_cells,
+    read_pipe,
+    unit_in_heading,
+)
+from sewerlens.standards.formats.values import parse_clock_time
+from sewerlens.standards.formats.writing import Tally
+from sewerlens.standards.inspections import Entry, Inspection, Log, Review
+from sewerlens.standards.pacp_codes import meaning_of_pacp
+
+_RUN_COLUMNS = {
+    "video": VIDEO_COLUMN,
+    "inspection": r"inspection(?:id|no|number)?",
+    "inspected_length": r"inspectedlength",
+    "inspection_note": r"inspectionnote",
+}
+_ENTRY_COLUMNS = {
+    "distance": rf"(?:start)?(?:distance|dist|station|chainage)(?:in)?{UNIT_WORD}?",
+    "end_distance": rf"end(?:distance|dist|station|chainage)(?:in)?{UNIT_WORD}?",
+    "code": r"(?:defect|main|en)?code",
+    "char_1": r"char(?:acteri[sz]ation)?1",
+    "char_2": r"char(?:acteri[sz]ation)?2",
+    "quantity_1": r"quant(?:ity|ification)?1?",
+    "quantity_2": r"quant(?:ity|ification)?2",
+    "text_1": r"text1",
+    "text_2": r"text2",
+    "clock_from": r"clock(?:at)?(?:from)?",
+    "clock_to": r"clockto",
+    "at_joint": r"(?:at)?joint",
+    "continuous": r"continuous",
+    "label": r"label|defect|observation",
+    "pacp": r"pacp(?:code)?",
+    "pacp_grade": r"(?:pacp)?grade",
+    "time": r"(?:video)?time",
+    "end_time": r"endtime",
+    "photo": r"photo|snapshot",
+    "review": r"review",
+    "note": r"notes?|remarks?|comments?",
+}
+_PER_RUN = (*PIPE_COLUMNS, *_RUN_COLUMNS)
+# A change in any of these starts another inspection.
+_IDENTITY = (*PIPE_KEYS, "direction", "date", "video", "inspection")
+_NUMBERS = (*PIPE_NUMBERS, "distance", "end_distance", "quantity_1", "quantity_2", "time")
+_REVIEWS: dict[str, Review] = {
+    **dict.fromkeys(("unreviewed", "not reviewed", "conflict"), "unreviewed"),
+    **dict.fromkeys(("accepted", "edited"), "accepted"),
+    "added": "added",
+    "rejected": "rejected",
+}
+_JOINED_CODE = re.compile(r"(B[A-D][A-Z])[ .-]*([A-Z])(?:[ .-]*([A-Z]))?")
+_UNIT_SUFFIX = re.compile(rf"(?<=[0-9]) ?({UNIT_WORD}|')$", re.IGNORECASE)
+
+
+def read(path: Path, encoding: str | None = None) -> Log:
+    """A row that leaves the pipe's columns empty belongs to the pipe above it."""
+    log = Log("csv")
+    columns = PIPE_COLUMNS | _RUN_COLUMNS | _ENTRY_COLUMNS
+    runs: dict[tuple[str | None, ...], Inspection] = {}
+    failed: set[tuple[str | None, ...]] = set()
+    key: tuple[str | None, ...] = (None,) * len(_IDENTITY)
+    for row in csv_rows(path, columns, ("distance",), encoding, PIPE_KEYS, _NUMBERS):
+        if row.table.headings.keys().isdisjoint(("code", "pacp", "label")):
+            raise TableError(f"{path}: a log needs a column 'code', 'pacp' or 'label'")
+        own = tuple(map(row.rest.get, _IDENTITY))
+        if any(new and new != old for new, old in zip(own, key, strict=True)):
+            key = own
+        if key in failed:
+            continue
+        try:
+            row.check()
+            unit = _take_unit(row)
+            if key not in runs:
+                runs[key] = _read_run(row, unit)
+            _add_entry(runs[key], row, unit)
+        except ExchangeError as error:
+            log.refuse(error, key[0])
+            failed.add(key)
+    log.inspections = [inspection for key, inspection in runs.items() if key not in failed]
+    if unitless := [inspection for inspection in log.inspections if inspection.unit is None]:
+        log.notes.append(f"{path}: no unit is given, so distances are taken as metres")
+        for inspection in unitless:
+            inspection.unit = "m"
+    return log
+
+
+def _take_unit(row: RowFields) -> Unit | None:
+    unit = row.parsed("unit", parse_unit, "m or ft")
+    for name in ("distance", "end_distance"):
+        if found := _UNIT_SUFFIX.search(row.rest.get(name, "")):
+            row.rest[name], unit = row.rest[name][: found.start()], parse_unit(found[1])
+    return unit or unit_in_heading(row, "distance")
+
+
+def _read_run(row: RowFields, unit: Unit | None) -> Inspection:
+    return Inspection(
+        read_pipe(row, unit),
+        [],
+        row.place,
+        unit,
+        video=row.text("video"),
+        inspected_length=row.number("inspected_length"),
+        note=row.text("inspection_note"),
+    )
+
+
+def _add_entry(inspection: Inspection, row: RowFields, unit: Unit | None) -> None:
+    if unit and (inspection.unit or unit) != unit:
+        raise row.fault("unit", f"is {unit}, but the pipe's earlier rows are in {inspection.unit}")
+    inspection.unit = inspection.unit or unit
+    for name in _PER_RUN:
+        row.rest.pop(name, None)
+    if row.rest.keys().isdisjoint(_ENTRY_COLUMNS):
+        return  # It only names a pipe.
+    coding = _read_coding(row)
+    review = row.parsed("review", lambda text: _REVIEWS.get(text.lower()), "a reviewer's verdict")
+    # In a report's own table, a score with no verdict is a model's finding.
+    review = review or (
+        "unreviewed" if "score" in row.rest and "review" in row.table.headings else None
+    )
+    entry = row.entry(
+        **coding,
+        **row.clock("clock_from", "clock_to"),
+        **{
+            name: row.number(name)
+            for name in ("distance", "end_distance", "quantity_1", "quantity_2")
+        },
+        **{name: row.text(name) for name in ("text_1", "text_2", "photo", "note")},
+        **{name: _read_time(row, name) for name in ("time", "end_time")},
+        at_joint=row.flag("at_joint"),
+        continuous=row.letters("continuous"),
+        pacp_grade=row.whole("pacp_grade", 5, "a grade from 1 to 5"),
+        review=review,
+    )
+    inspection.entries.append(entry)
+
+
+def _read_coding(row: RowFields) -> dict[str, str | None]:
+    code, char_1, char_2, pacp = map(row.letters, ("code", "char_1", "char_2", "pacp"))
+    label = row.text("label")
+    if not (code or pacp or label):
+        raise row.fault("code", "is empty")
+    if code and not char_1 and (joined := _JOINED_CODE.fullmatch(code)) and joined[1] in CODES:
+        code, char_1, char_2 = joined[1], joined[2], joined[3] or char_2
+    elif not code and pacp and (meaning := meaning_of_pacp(pacp)):
+        code, char_1, char_2 = meaning.code, char_1 or meaning.char_1, char_2 or meaning.char_2
+    elif not code and label and (described := code_described(label)):
+        code = described.code
+    char_1 = char_1 or implied_char_1(label, code)
+    return {"code": code, "char_1": char_1, "char_2": char_2, "pacp": pacp, "label": label}
+
+
+def _read_time(row: RowFields, name: str) -> float | None:
+    if ":" in row.rest.get(name, ""):
+        return row.parsed(name, parse_clock_time, "a time in the video")
+    return row.number(name)
+
+
+def write(log: Log, path: Path, tally: Tally) -> None:
+    """Observations' other fields become further columns. A pipe with none gets a row too."""
+    own = [*_PER_RUN, *_ENTRY_COLUMNS]
+    extra = {name: None for run in log.inspections for entry in run.entries for name in entry.extra}
+    # Under its own name, a source's field might be read back as one of the log's columns.
+    prefix = "" if log.format == "csv" else f"{log.format}:"
+
+    def rows() -> Iterator[list[Any]]:
+        for position, inspection in tally.each(log, lambda inspection: inspection):
+            tally.omit(inspection.extra)
+            tally.rows += len(inspection.entries)
+            run = (inspection.video, position + 1, inspection.inspected_length, inspection.note)
+            start = [*pipe_cells(inspection.pipe, inspection.unit).values(), *run]
+            if not inspection.entries:
+                yield start
+            for entry in inspection.entries:
+                yield [*start, *_cells(entry), *map(entry.extra.get, extra)]
+
+    write_csv(path, [*own, *(prefix + name for name in extra)], rows())
+
+
+def _cells(entry: Entry) -> Iterator[Any]:
+    for name in _ENTRY_COLUMNS:
+        value = getattr(entry, name)
+        if isinstance(value, bool):
+            yield "yes" if value else "no"
+        else:
+            yield plain_number(value) if isinstance(value, float) else value

@@ -1,0 +1,1 @@
+"""Grades pipes from their observations: one module for each scheme."""

@@ -1,0 +1,183 @@
+"""The record that every exchange format is read into and written from."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field
+
+from sewerlens.core.tables import Unit
+from sewerlens.standards.codes import ABANDONED, CODES, FINISH_NODE, NO_VISION, START_NODE
+from sewerlens.standards.fields import Coding
+from sewerlens.standards.pipes import METRES, PipeFacts
+
+Review = Literal["unreviewed", "accepted", "rejected", "added"]
+
+# No format has fields for these, so they travel in remarks, where people see them too.
+MODEL_MARK = "[model, not reviewed]"
+UNCODED_MARK = "[no code]"
+WAITING_REMARK = "{} observation(s) of a model wait for review and are not in this file"
+_WAITING = re.compile(re.escape(WAITING_REMARK).replace(r"\{\}", r"(\d{1,9})"))
+
+
+class Entry(Coding):
+    """One row of a log.
+
+    A continuous observation is either one entry with an `end_distance`, or several whose
+    `continuous` marks pair them: `A1` opens, `C1` changes and `B1` closes.
+
+    Attributes:
+        text_1: A first quantity that is no number, such as a node's name.
+        time: Seconds into the video.
+        review: None for what an operator logged.
+        detected_code: The model's own code, where a reviewer chose another.
+        extra: The source's other fields, by its own names.
+    """
+
+    label: str | None = None
+    continuous: str | None = None
+    text_1: str | None = None
+    text_2: str | None = None
+    time: float | None = None
+    end_time: float | None = None
+    photo: str | None = None
+    review: Review | None = None
+    detected_code: str | None = None
+    extra: dict[str, str] = Field(default_factory=dict)
+
+    @property
+    def is_defect(self) -> bool:
+        """An unknown code counts, so that it cannot pass for sound pipe."""
+        if self.code in CODES:
+            return CODES[self.code].kind == "defect"
+        # The standard's AE codes record a change in the pipe's shape, material and the like.
+        return not (self.code or "").startswith(("AE", "BC", "BD"))
+
+
+@dataclass
+class Inspection:
+    """One run along one pipe.
+
+    Attributes:
+        place: Where it was read, for messages.
+        unit: Of the entries' distances and of `inspected_length`; None if not known.
+        folder: What photos' paths are relative to.
+        looked_for: The codes that a model can find; None for an operator's log.
+        frames: Pictures of the run, by distance.
+    """
+
+    pipe: PipeFacts
+    entries: list[Entry]
+    place: str = ""
+    unit: Unit | None = "m"
+    video: str | None = None
+    inspected_length: float | None = None
+    note: str | None = None
+    extra: dict[str, str] = field(default_factory=dict)
+    folder: Path | None = None
+    looked_for: frozenset[str] | None = None
+    frames: tuple[tuple[float, str], ...] = ()
+
+    @property
+    def name(self) -> str:
+        """What a person knows it by."""
+        nodes = "-".join(filter(None, self.nodes))
+        return self.pipe.id or nodes or self.video or self.place
+
+    @property
+    def nodes(self) -> tuple[str | None, str | None]:
+        """Where the camera started, and where it was heading."""
+        ends = (self.pipe.upstream_manhole, self.pipe.downstream_manhole)
+        if self.pipe.direction and any(ends):
+            return ends if self.pipe.direction == "downstream" else (ends[1], ends[0])
+        start, finish = self.last(START_NODE), self.last(FINISH_NODE)
+        return start.text_1 if start else None, finish.text_1 if finish else None
+
+    @property
+    def withheld(self) -> int:
+        """How many observations its remarks say were left out for want of a review."""
+        remarks = (_WAITING.search(entry.note) for entry in self.entries if entry.note)
+        return sum(int(found[1]) for found in remarks if found)
+
+    @property
+    def waiting(self) -> int:
+        """How many of a model's findings nobody has reviewed."""
+        return self.withheld + sum(e.review == "unreviewed" and e.is_defect for e in self.entries)
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether all of the pipe was seen. A work order has no entries at all."""
+        codes = {entry.code for entry in self.entries}
+        stopped = ABANDONED in codes and FINISH_NODE not in codes
+        return bool(codes) and not stopped and NO_VISION not in codes
+
+    @property
+    def reach(self) -> float | None:
+        """The furthest distance that it names."""
+        ends = (e.distance if e.end_distance is None else e.end_distance for e in self.entries)
+        return max((end for end in ends if end is not None), default=None)
+
+    def last(self, code: str) -> Entry | None:
+        """Its last entry with that code."""
+        return next((entry for entry in reversed(self.entries) if entry.code == code), None)
+
+    def in_metres(self) -> "Inspection":
+        """The same, with distances in metres if its unit is known."""
+        if self.unit != "ft":
+            return self
+
+        def metres(feet: float | None) -> float | None:
+            return None if feet is None else round(feet * METRES["ft"], 3)
+
+        entries = [
+            e.model_copy(
+                update={"distance": metres(e.distance), "end_distance": metres(e.end_distance)}
+            )
+            for e in self.entries
+        ]
+        return replace(
+            self,
+            unit="m",
+            entries=entries,
+            inspected_length=metres(self.inspected_length),
+            frames=tuple((feet * METRES["ft"], photo) for feet, photo in self.frames),
+        )
+
+    def completed_by(self, known: PipeFacts) -> "Inspection":
+        """The same, with the facts that it lacks taken from `known`."""
+        facts = known.model_dump(exclude_none=True) | self.pipe.model_dump(exclude_none=True)
+        if direction := facts.get("direction"):
+            names = ("upstream_manhole", "downstream_manhole")
+            ends = zip(names, self.nodes[:: 1 if direction == "downstream" else -1], strict=True)
+            facts = dict(ends) | facts
+        return replace(self, pipe=PipeFacts(**facts))
+
+
+@dataclass
+class Log:
+    """What a source holds.
+
+    Attributes:
+        format: The format whose names the `extra` fields have.
+        errors: A line for each part that could not be read.
+        register: Pipes that the source describes, inspected or not.
+        frame: An XML source's text, with an inspection's position in place of each, so that
+            whatever else it holds can be written again.
+        unread: What else it holds, counted by name.
+    """
+
+    format: str
+    inspections: list[Inspection] = field(default_factory=list)
+    errors: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    crs: str | None = None
+    language: str = "en"
+    register: list[PipeFacts] = field(default_factory=list)
+    frame: list[str | int] = field(default_factory=list)
+    unread: Counter[str] = field(default_factory=Counter)
+
+    def refuse(self, error: Exception, pipe_id: str | None) -> None:
+        """Record why a pipe could not be read."""
+        self.errors.append(f"{error}; {f'pipe {pipe_id}' if pipe_id else 'its pipe'} is left out")

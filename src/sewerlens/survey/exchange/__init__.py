@@ -1,0 +1,1 @@
+"""`convert`, `grade` and `compare`, on reports and exchange files alike."""
