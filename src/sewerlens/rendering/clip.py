@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from sewerlens.core.decoding import Pixels, Size
+from sewerlens.rendering.artefacts import add_caption
 from sewerlens.rendering.pipe import Defect, Pipe, View
 from sewerlens.video.writer import VideoWriter
 
@@ -21,10 +21,11 @@ class Clip:
     size: Size = (640, 480)
     rate: int = 10
     seed: int = 0
+    weathered: bool = False
 
     def frames(self) -> Iterator[tuple[float, float, View]]:
         """Each frame's time, the camera's distance, and the view with its truth."""
-        pipe = Pipe(self.defects, self.size, self.seed)
+        pipe = Pipe(self.defects, self.size, self.seed, weathered=self.weathered)
         times, distances, pans = zip(*self.route, strict=True)
         for index in range(round(times[-1] * self.rate)):
             time = index / self.rate
@@ -42,15 +43,8 @@ class Clip:
 
 def burn_in(pixels: Pixels, distance: float) -> None:
     """Write the counter, and a mark that keeps the picture from passing as a real survey."""
-    height, width = pixels.shape[:2]
-    for text, left, baseline in (("RENDERED CLIP", 0.04, 0.08), (f"{distance:.2f} m", 0.76, 0.95)):
-        corner = (round(left * width), round(baseline * height))
-        for shade, weight in ((0, 4), (255, 2)):
-            thickness = max(1, round(weight * width / 640))
-            font = cv2.FONT_HERSHEY_SIMPLEX
-            cv2.putText(
-                pixels, text, corner, font, width / 800, (shade,) * 3, thickness, cv2.LINE_AA
-            )
+    add_caption(pixels, "RENDERED CLIP", (0.04, 0.08))
+    add_caption(pixels, f"{distance:.2f} m", (0.76, 0.95))
 
 
 DEMO = Clip(

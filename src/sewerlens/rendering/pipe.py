@@ -14,6 +14,7 @@ from sewerlens.rendering import textures
 
 _RADIUS = 0.15
 _SECTION_LENGTH = 1.0
+_WEATHERED_SECTIONS = 61.7
 _FOCAL_LENGTH = 0.45  # In picture widths.
 _LAMP_REACH = 0.5
 _DRAWN_WITHIN = 1.5
@@ -23,7 +24,7 @@ _LABELLED_FROM_SIDE = 0.04  # In picture widths.
 
 @dataclass(frozen=True)
 class Defect:
-    """One of `textures.SPRITES`, at a distance and a clock hour. Only a deposit has a length."""
+    """A sprite of `textures`, at a distance and a clock hour. Only a deposit has a length."""
 
     label: str
     distance: float
@@ -39,12 +40,24 @@ class View(NamedTuple):
 
 
 class Pipe:
-    """A pipe whose look is fixed by `seed`, seen by a camera on its axis."""
+    """A pipe whose look is fixed by `seed`, seen by a camera on its axis.
 
-    def __init__(self, defects: Sequence[Defect], size: Size = (640, 480), seed: int = 0) -> None:
+    All its sections are alike, unless it is `weathered`.
+    """
+
+    def __init__(
+        self,
+        defects: Sequence[Defect],
+        size: Size = (640, 480),
+        seed: int = 0,
+        *,
+        weathered: bool = False,
+    ) -> None:
         rng = np.random.default_rng(seed)
         self._wall = textures.wall(rng)
-        self._sprites = {defect: textures.SPRITES[defect.label](rng) for defect in defects}
+        sprites = textures.SPRITES | textures.UNKNOWN_SPRITES
+        self._sprites = {defect: sprites[defect.label](rng) for defect in defects}
+        self._weathering = textures.weathering(rng) if weathered else None
         self._size = size
 
     def view(self, distance: float, pan: float = 0.0) -> View:
@@ -52,6 +65,10 @@ class Pipe:
         rays = _rays(self._size, pan)
         reach, along = rays.reach, (distance + rays.ahead) / _SECTION_LENGTH
         colour = _sample(self._wall, rays.turn, along - np.floor(along))
+        if self._weathering is not None:
+            colour *= _sample(self._weathering, rays.turn, along / _WEATHERED_SECTIONS % 1)[
+                ..., None
+            ]
 
         truth = {}
         for defect in sorted(self._sprites, key=lambda defect: -defect.distance):
@@ -113,7 +130,7 @@ def _surface(defect: Defect, start: float, rays: _Rays) -> tuple[Array, Array, A
         return hit, 0.5 + hit * x / (2 * _RADIUS), v
     if defect.label == "open_joint":
         return reach, turn, 0.5 + (ahead - start) / 0.07
-    if defect.label == "rupture":
+    if defect.label in textures.ON_THE_WALL:
         around = turn - defect.clock / 12
         return reach, 0.5 + (around - np.rint(around)) * 4.5, 0.5 + (ahead - start) / 0.2
     hit = start / z  # The others stand across the pipe.
@@ -123,6 +140,6 @@ def _surface(defect: Defect, start: float, rays: _Rays) -> tuple[Array, Array, A
 
 
 def _sample(texture: Array, u: Array, v: Array) -> Array:
-    last = len(texture) - 1
-    columns, rows = (np.asarray(place * last, np.float32) for place in (u, v))
+    height, width = texture.shape[:2]
+    columns, rows = (np.asarray(place, np.float32) for place in (u * (width - 1), v * (height - 1)))
     return cv2.remap(texture, columns, rows, cv2.INTER_LINEAR)

@@ -8,6 +8,7 @@ import numpy as np
 from sewerlens.core.decoding import Array
 
 SIDE = 256
+_WEATHERED_TILES = 40
 
 _V, _U = np.mgrid[-1 : 1 : SIDE * 1j, -1 : 1 : SIDE * 1j].astype(np.float32)
 _WALL_COLOURS = ((0.62, 0.66, 0.68), (0.42, 0.55, 0.70), (0.55, 0.64, 0.62), (0.68, 0.62, 0.55))
@@ -31,6 +32,16 @@ def wall(rng: np.random.Generator) -> Array:
     shade = (1 + 0.07 * noise(rng, 1.1, side)) * (1 - 0.4 * wet)
     shade[:3] *= 0.7
     return shade[..., None] * np.array(_WALL_COLOURS[rng.integers(len(_WALL_COLOURS))], np.float32)
+
+
+def weathering(rng: np.random.Generator) -> Array:
+    """Shades for a long stretch of wall, laid out as `wall` is: stains that come and go."""
+    stains = np.vstack([noise(rng, 0.9) for _ in range(_WEATHERED_TILES)])
+    # Blending with a shifted copy hides the seams between the tiles.
+    angle = np.linspace(0, np.pi * _WEATHERED_TILES, len(stains), dtype=np.float32)[:, None]
+    stains = stains * np.sin(angle) + np.roll(stains[::-1], SIDE // 2, axis=0) * np.cos(angle)
+    strength = np.repeat(rng.uniform(0.03, 0.12, _WEATHERED_TILES), SIDE)[:, None]
+    return (1 + cv2.blur(strength, (1, SIDE)) * stains).astype(np.float32)
 
 
 def _sprite(colour: tuple[float, float, float], shade: Array, solid: Array) -> Array:
@@ -77,3 +88,48 @@ SPRITES: dict[str, Callable[[np.random.Generator], Array]] = {
     "open_joint": _open_joint,
     "deposit": _deposit,
 }
+
+
+def _infiltration(rng: np.random.Generator) -> Array:
+    streaks = np.tile(noise(rng, 1.4)[:, :1], SIDE)
+    outline = np.hypot(_U, _V / 0.6) + 0.12 * noise(rng, 0.5) + 0.15 * streaks
+    return _sprite((0.12, 0.42, 0.85), 0.85 + 0.18 * streaks, outline < 0.8)
+
+
+def _reinforcement(rng: np.random.Generator) -> Array:
+    bars = np.maximum(np.cos(11 * _U), np.cos(11 * _V)) > 0.85
+    shade = np.where(bars, 0.4, 1 + 0.15 * noise(rng, 1.8))
+    return _sprite((0.55, 0.62, 0.72), shade, np.hypot(_U, _V) + 0.1 * noise(rng, 0.5) < 0.8)
+
+
+def _blisters(rng: np.random.Generator) -> Array:
+    height = np.zeros_like(_U)
+    for u, v, radius in rng.uniform((-0.6, -0.6, 0.15), (0.6, 0.6, 0.3), (9, 3)):
+        height = np.maximum(height, radius**2 - (_U - u) ** 2 - (_V - v) ** 2)
+    shade = 0.95 + (45 * np.gradient(np.sqrt(height), axis=0)).clip(-0.45, 0.3)
+    return _sprite((0.6, 0.64, 0.66), shade, height > 0)
+
+
+def _mould(rng: np.random.Generator) -> Array:
+    spots = noise(rng, 1.5) - 1.8 * (_U**2 + _V**2) > -0.4
+    return _sprite((0.2, 0.4, 0.25), 0.9 + 0.2 * noise(rng, 1.5), spots)
+
+
+def _rat(rng: np.random.Generator) -> Array:
+    body = np.zeros((SIDE, SIDE), np.uint8)
+    cv2.ellipse(body, ((128, 218), (84, 52), 0), (255,), -1)
+    cv2.ellipse(body, ((178, 206), (44, 26), 15), (255,), -1)
+    cv2.circle(body, (168, 190), 8, (255,), -1)
+    cv2.ellipse(body, (88, 190), (34, 34), 0, 90, 220, (255,), 4)
+    return _sprite((0.2, 0.24, 0.28), 1 + 0.3 * noise(rng, 2), body > 0)
+
+
+# No training frame is ever rendered with these, so they stand for defects that no model knows.
+UNKNOWN_SPRITES: dict[str, Callable[[np.random.Generator], Array]] = {
+    "infiltration": _infiltration,
+    "reinforcement": _reinforcement,
+    "blisters": _blisters,
+    "mould": _mould,
+    "rat": _rat,
+}
+ON_THE_WALL = ("rupture", "infiltration", "reinforcement", "blisters", "mould")
