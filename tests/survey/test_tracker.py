@@ -5,6 +5,7 @@ import pytest
 
 from sewerlens.rendering.pipe import Pipe
 from sewerlens.survey.distance.odometer import Odometer
+from sewerlens.survey.records import picture_time
 from sewerlens.survey.scan.camera import Motion, find_centre
 from sewerlens.survey.scan.frames import Detection, ScannedFrame
 from sewerlens.survey.tracking.observe import observe
@@ -82,6 +83,9 @@ ROOTS, WEAK = Detection("roots", 0.6, BOX), Detection("roots", 0.2, BOX, strong=
         ([[ROOTS]] * 15, 0.04, ["roots"]),
         ([[WEAK]] * 9, 0.5, []),
         ([[ROOTS]] * 2, 0.5, ["roots"]),
+        ([[ROOTS]] * 5, 4, ["roots"]),
+        ([[], [ROOTS], [], [ROOTS]], 4, ["roots", "roots"]),
+        ([[WEAK]] * 5, 4, []),
         ([[ROOTS], *[[WEAK]] * 20, [ROOTS]], 0.5, ["roots"]),
         ([*[[ROOTS]] * 2, *[[]] * 20, *[[ROOTS]] * 2], 0.5, ["roots", "roots"]),
         ([[ROOTS], [ROOTS._replace(label="obstacle")], [ROOTS]], 0.5, ["roots"]),
@@ -91,6 +95,35 @@ ROOTS, WEAK = Detection("roots", 0.6, BOX), Detection("roots", 0.2, BOX, strong=
 )
 def test_what_makes_an_observation(frames, step, labels):
     assert [one.label for one in linked(frames, step)] == labels
+
+
+def test_a_lone_detection_counts_only_if_no_close_frame_could_have_shown_it_again():
+    assert len(linked([[ROOTS]], frame_rate=0.25)) == 1
+    # A long gap at the usual rate is a camera that stood still.
+    assert linked([[], [ROOTS], []], step=5, frame_rate=2) == []
+
+
+def test_a_fast_camera_confirms_by_travel():
+    def tracks(speed):
+        tracker = Tracker(2)
+        for time in (0, 0.07, 0.14):
+            tracker.add(ScannedFrame(time, SIZE, [ROOTS], (192, 144), travel=speed * time))
+        return len(tracker.tracks)
+
+    assert (tracks(0.2), tracks(2)) == (0, 1)
+
+
+@pytest.mark.parametrize("surest", range(8))
+def test_the_picture_agrees_with_the_distance_across_a_reset(surest):
+    odometer = Odometer(enumerate([7.0, 7.2, 7.4, 7.6, 0.0, 0.2, 0.4, 0.6, 0.8, 1.0]), "m")
+    tracker = Tracker(1)
+    for time in range(8):
+        side = 9 / (1.5 - odometer.travel_at(time) + 7)
+        box = (192 + side, 144 - side, 192 + 3 * side, 144 + side)
+        seen = [Detection("roots", 0.9 if time == surest else 0.3, box)]
+        tracker.add(ScannedFrame(time, SIZE, seen, (192, 144), travel=odometer.travel_at(time)))
+    [found] = [observe(track, odometer, (), "") for track in tracker.tracks]
+    assert 0 <= found.distance - odometer.distance_at(picture_time(found.frame)) <= 1
 
 
 def test_one_still_is_enough():

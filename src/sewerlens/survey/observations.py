@@ -27,7 +27,7 @@ from sewerlens.survey.tracking.tracker import Tracker
 from sewerlens.survey.tracking.tracks import Track
 
 # Raised when the same scan would now give other observations.
-TRACKER_VERSION = 1
+TRACKER_VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -90,7 +90,7 @@ def find_observations(
             for frame in inspected
             if span.holds(frame.time)
         ]
-        followed = _follow(frames, stills=scan.is_stills)
+        followed = _follow(frames, scan.sampling.fps, stills=scan.is_stills)
         runs.append(describe_run(number, span, scan, coverage, distances))
         tracks += followed
         observations += [
@@ -140,9 +140,9 @@ def _for_tracking(
     return replace(frame, seen=seen, travel=odometer.travel_at(frame.time))
 
 
-def _follow(frames: Sequence[ScannedFrame], *, stills: bool) -> list[Track]:
+def _follow(frames: Sequence[ScannedFrame], fps: float, *, stills: bool) -> list[Track]:
     # With a single frame there is no telling a flicker, and hiding its defects would be worse.
-    tracker = Tracker(stills=stills or len(frames) == 1)
+    tracker = Tracker(None if stills else fps, stills=stills or len(frames) == 1)
     for frame in frames:
         tracker.add(frame)
     return tracker.tracks

@@ -152,25 +152,23 @@ class Watch:
 
     def _inspect(self, frame: TimedFrame) -> list[Observation]:
         small = thumbnail(frame.pixels)
-        seen: list[Detection] = []
+        scanned = ScannedFrame(frame.time, (frame.pixels.shape[1], frame.pixels.shape[0]))
         trouble = "no picture" if is_blank(small) else None
         if not trouble:
             try:
                 jpeg = encode_pixels(frame.pixels, 90)
-                seen = self._patiently(lambda: self.detectors.detect(jpeg))
+                self._patiently(lambda: self.detectors.inspect(scanned, jpeg))
             except UnavailableError:
                 trouble = _NO_ANSWER
         if not self._next:  # A late answer's picture is older than the one that is shown.
-            self._show(frame.pixels, seen)
+            self._show(frame.pixels, scanned.seen)
         self._trouble, self._answered_at = trouble, time.monotonic()
         self._frames += 1
         if trouble:
             return []
-        moved = self._motion.has_moved(small)
-        size = (frame.pixels.shape[1], frame.pixels.shape[0])
-        confirmed = self._tracker.add(
-            ScannedFrame(frame.time, size, seen, find_centre(small, size), moved)
-        )
+        scanned.moved = self._motion.has_moved(small)
+        scanned.centre = find_centre(small, scanned.size)
+        confirmed = self._tracker.add(scanned)
         observations = [
             observe(track, Odometer(), self.detectors.models, self._salt, self._codes)
             for track in confirmed

@@ -35,34 +35,36 @@ class Detectors:
         )
 
     def fill(self, jobs: Iterable[Job]) -> Iterator[Job]:
-        """Add every model's detections to each (frame, JPEG, ...), many frames at once."""
+        """Add the models' answers to the frame of each (frame, JPEG, ...), many at once."""
         for client, model in zip(self._clients, self.models, strict=True):
             jobs = self._ask(client, model, jobs)
         return iter(jobs)
 
-    def detect(self, jpeg: bytes) -> list[Detection]:
-        """Every model's detections in one frame."""
-        return [
-            seen
-            for client, model in zip(self._clients, self.models, strict=True)
-            for seen in _seen(client.detect(jpeg, self._lowest(model)), model)
-        ]
+    def inspect(self, frame: ScannedFrame, jpeg: bytes) -> None:
+        """`fill` for one frame."""
+        for client, model in zip(self._clients, self.models, strict=True):
+            found = client.detect(jpeg, self._lowest(model), features=model is self.models[0])
+            _record(frame, found, model)
 
     def _ask(self, client: Client, model: ModelUsed, jobs: Iterable[Job]) -> Iterator[Job]:
-        for job, result in client.detect_each(jobs, lambda job: job[1], self._lowest(model)):
-            job[0].seen.extend(_seen(result.detections, model))
+        for job, result in client.detect_each(
+            jobs, lambda job: job[1], self._lowest(model), features=model is self.models[0]
+        ):
+            _record(job[0], result.detections, model)
             yield job
 
     def _lowest(self, model: ModelUsed) -> float:
         return WEAK_SHARE * model.min_score if self._lowest_score is None else self._lowest_score
 
 
-def _seen(found: Detections, model: ModelUsed) -> list[Detection]:
+def _record(frame: ScannedFrame, found: Detections, model: ModelUsed) -> None:
     if found.model_id != model.model_id:
         raise ModelReplacedError(f"the server's model '{model.name}' was replaced meanwhile")
     # Rounded, since digits that mean nothing would be most of the stored scan.
     scores, boxes = found.scores.astype(float).round(4), found.xyxy.astype(float).round(2)
-    return [
+    if found.features is not None:
+        frame.features = found.features
+    frame.seen += [
         Detection(label, score, tuple(box), model_id=found.model_id).against(model.min_score)
         for label, score, box in zip(found.labels, scores.tolist(), boxes.tolist(), strict=True)
     ]

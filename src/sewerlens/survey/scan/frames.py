@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import PlainSerializer, PlainValidator
+from pydantic import Field, PlainSerializer, PlainValidator
 
 from sewerlens.core.decoding import Size
 from sewerlens.survey.distance.text import Figure
@@ -51,7 +51,7 @@ class Detection(NamedTuple):
 
 @dataclass(slots=True)
 class ScannedFrame:
-    """A sampled frame. The stored scan holds every field.
+    """A sampled frame. The stored scan holds every field but `features`.
 
     Attributes:
         time: Seconds into the video, or a still's position in its folder.
@@ -68,6 +68,7 @@ class ScannedFrame:
         advance: The picture's own travel since the frame before, in pipe radii, if measured.
         roll: Degrees that the pipe appears turned clockwise, if known.
         counter: What the distance counter showed, if it was read in this frame.
+        features: The first model's grid, which is kept only until `novelty` has been made of it.
         novelty: [rows, columns] How unlike the rest of the pipe each part of the picture is.
         fingerprint: A checksum of the picture, by which it is known when it is read again.
     """
@@ -84,6 +85,7 @@ class ScannedFrame:
     advance: float | None = None
     roll: float | None = 0.0
     counter: Figure | None = None
+    features: Annotated[Any, Field(exclude=True)] = None
     novelty: Grid | None = None
     fingerprint: int = 0
 

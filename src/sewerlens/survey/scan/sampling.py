@@ -82,6 +82,7 @@ def scan_footage(
         frames = stack.enter_context(closing(footage.frames(sampling.fps)))
         looks = _looks(frames, counter, sampled, stills=bool(files.stills))
         for job in _answered(looks, detectors):
+            job[0].features = None
             on_inspected(*job)
             on_progress(job[0].time / length if length else 0)
         figures = counter.finish()
@@ -103,7 +104,7 @@ def _answered(looks: Iterable[_Look], detectors: Detectors) -> Iterator[_Job]:
     """The looks that are not spared, in order, with their detections."""
 
     def answer(job: _Job) -> _Job:
-        job[0].seen = detectors.detect(job[1])
+        detectors.inspect(job[0], job[1])
         return job
 
     jobs = ((*look.job(), between) for between, look in _in_pairs(looks))

@@ -17,14 +17,14 @@ def clock_position(sightings: Sequence[Sighting]) -> tuple[int | None, int | Non
 
     Both are None if the camera never had the pipe's centre in view with the defect.
     """
-    centred = [one for one in sightings if one.sample.centre]
+    centred = [sighting for sighting in sightings if sighting.sample.centre]
     # A box that is cut off by the picture's edge has lost its middle, and a panned view is skewed.
-    ahead = [one for one in centred if _is_ahead(one)] or centred
-    usable = [one for one in ahead if not one.is_clipped] or ahead
+    ahead = [sighting for sighting in centred if _is_ahead(sighting)] or centred
+    usable = [sighting for sighting in ahead if not sighting.is_clipped] or ahead
     if not usable:
         return None, None
-    middles, spans = np.array([_arc(one) for one in usable]).T
-    weights = [one.seen.score * one.breadth for one in usable]
+    middles, spans = np.array([_arc(sighting) for sighting in usable]).T
+    weights = [sighting.seen.score * sighting.breadth for sighting in usable]
     middle = float(np.angle(np.average(np.exp(1j * middles), weights=weights))) * 6 / math.pi
     span = float(np.median(spans)) * 6 / math.pi
     if span > 9:

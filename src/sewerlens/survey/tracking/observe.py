@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,15 +18,28 @@ _FULL_SIZE_SHARE = 0.75
 _SHORTEST_LEAD_METRES = 0.1
 _LONGEST_LEAD_METRES = 0.5
 _WELL_SEEN_BREADTH = 0.3
+_FARTHEST_PICTURE_METRES = 1.0
+
+
+class _Place(NamedTuple):
+    """Metres of travel, and a time at which the camera was near there."""
+
+    travel: float
+    time: float
 
 
 def best_sighting(track: Track) -> Sighting:
-    """The one to show: confident, whole and large enough to judge."""
+    """The one to show: from near its place, and confident, whole and large enough to judge."""
+    extent, label = _extent(track), track.label
 
-    def merit(one: Sighting) -> tuple[bool, bool, float]:
-        size = math.sqrt(min(1, one.breadth / _WELL_SEEN_BREADTH))
-        clarity = one.seen.score * size * (0.8 if one.is_clipped else 1)
-        return one.seen.strong, one.seen.label == track.label, clarity
+    def merit(sighting: Sighting) -> tuple[bool, bool, bool, float]:
+        travel, seen = sighting.sample.travel, sighting.seen
+        is_near = extent is None or (
+            travel is not None and travel >= extent[0].travel - _FARTHEST_PICTURE_METRES
+        )
+        size = math.sqrt(min(1, sighting.breadth / _WELL_SEEN_BREADTH))
+        clarity = seen.score * size * (0.8 if sighting.is_clipped else 1)
+        return is_near, seen.strong, seen.label == label, clarity
 
     return max(track.sightings, key=merit)
 
@@ -39,13 +53,13 @@ def observe(
 ) -> Observation:
     """The observation. Its id depends only on `salt`, the footage, and on the track."""
     best, first = best_sighting(track), track.sightings[0]
-    distance, end_distance = _place(track, odometer)
+    distance, end_distance = _place(track, best, odometer)
     clock_from, clock_to = clock_position(track.sightings)
     identity = f"{salt} {track.label} {picture_key(first.sample.time)} {rounded(first.seen.box, 0)}"
     return Observation(
         id=hashlib.sha256(identity.encode()).hexdigest()[:10],
         label=track.label,
-        score=round(max(one.seen.score for one in track.sightings), 3),
+        score=round(max(sighting.seen.score for sighting in track.sightings), 3),
         model_id=best.seen.model_id,
         start_time=round(first.sample.time, 3),
         end_time=round(track.sightings[-1].sample.time, 3),
@@ -66,23 +80,42 @@ def rounded(box: Box, digits: int = 1) -> Box:
     return x1, y1, x2, y2
 
 
-def _place(track: Track, odometer: Odometer) -> tuple[float | None, float | None]:
+def _place(track: Track, best: Sighting, odometer: Odometer) -> tuple[float | None, float | None]:
     """The counter where the camera is closest to the defect, and at its far end if it is long."""
-    located = [(one.sample.travel, one) for one in track.sightings if one.sample.travel is not None]
-    if not located:
+    extent = _extent(track)
+    if extent is None:
         return None, None
+    (start, first), (end, last) = extent
+    if start != end:
+        return odometer.distance_near(first, start), odometer.distance_near(last, end)
+    shown = best.sample.time
+    if any(min(first, shown) < jump <= max(first, shown) for jump in odometer.jumps):
+        # The counter was reset in between, and the picture shows the count on its own side.
+        distance = odometer.distance_near(shown, start)
+        return odometer.distance_at(shown) if distance is None else distance, None
+    return odometer.distance_near(first, start), None
+
+
+def _extent(track: Track) -> tuple[_Place, _Place] | None:
+    """Where it starts and ends, which is one place unless it is continuous."""
+    located = [
+        (seen.sample.travel, seen) for seen in track.sightings if seen.sample.travel is not None
+    ]
+    if not located:
+        return None
     # By place, so that a long pause counts once.
-    full_size = np.percentile(list({round(at, 1): one.breadth for at, one in located}.values()), 80)
+    breadths = {round(at, 1): seen.breadth for at, seen in located}
+    full_size = np.percentile(list(breadths.values()), 80)
     close = [pair for pair in located if pair[1].breadth >= _FULL_SIZE_SHARE * full_size]
     (start, first), (end, last) = (pick(close, key=lambda pair: pair[0]) for pick in (min, max))
     if end - start >= _CONTINUOUS_METRES:
         return (
-            odometer.distance_near(first.sample.time, start + _SHORTEST_LEAD_METRES),
-            odometer.distance_near(last.sample.time, end + _SHORTEST_LEAD_METRES),
+            _Place(start + _SHORTEST_LEAD_METRES, first.sample.time),
+            _Place(end + _SHORTEST_LEAD_METRES, last.sample.time),
         )
     farthest, last = max(located, key=lambda pair: (round(pair[0], 1), pair[1].sample.time))
     lead = 0 if track.abreast is None else track.abreast - farthest
     # Facing the wall, the camera is already level with what it sees.
     shortest = _SHORTEST_LEAD_METRES if last.sample.centre else 0
-    lead = min(max(lead, shortest), _LONGEST_LEAD_METRES)
-    return odometer.distance_near(last.sample.time, farthest + lead), None
+    place = _Place(farthest + min(max(lead, shortest), _LONGEST_LEAD_METRES), last.sample.time)
+    return place, place

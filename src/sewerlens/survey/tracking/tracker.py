@@ -1,73 +1,92 @@
-"""Links detections over time, so that one defect is one track.
+"""Links detections over time, so that one thing in the pipe is one track.
 
-Moving along a pipe zooms the picture about the pipe's centre, and panning shifts that centre. A
-detection continues a track if some plausible zoom of an earlier box lands on it. Where the
+A detection continues a track if some plausible zoom of an earlier box lands on it. Where the
 distance is known, the earlier box is the one seen from the nearest place, not the latest, so a
 defect is recognised after a pause or a reversal of any length.
 """
 
+import itertools
 import math
-from collections import deque
+import statistics
+from collections import defaultdict, deque
+from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import ArrayLike
 
+from sewerlens.core.boxes import iou
 from sewerlens.core.catalogue import meaning_of
-from sewerlens.core.decoding import Array
 from sewerlens.survey.scan.frames import Detection, Point, ScannedFrame
+from sewerlens.survey.tracking.matching import may_have_panned, zoom_affinity
 from sewerlens.survey.tracking.tracks import Sighting, Track
 
-_SAME_KIND_DUPLICATE_IOU = 0.4
-_OTHER_KIND_DUPLICATE_IOU = 0.65
-_MIN_AFFINITY = 0.2
-_PAN_AFFINITY = 0.21
-
-# A track is lost after this far, or without a counter after this long of looking down the pipe.
-_REACH_METRES = 0.8
-_PATIENCE_SECONDS = 3.0
-_WALL_TIME_SHARE = 0.15
-_LEVEL_METRES = 0.15
-_PASSED_METRES = 0.5
-_PAN_METRES = 0.3
-_PAN_SHIFT = 0.12  # Of the picture's width.
-
-_LOG_ZOOMS = np.linspace(-1.4, 1.4, 29)
-_LOG_ZOOM_NOISE = 0.35
-_FASTEST_LOG_SHRINK = 0.55
-_LEAST_SHRUNK = 0.6
-_NEAREST_VISIBLE_METRES = 0.12
-
-_FLICKER_SECONDS = 0.4
-_LATELY_SECONDS = 1.2
 _MOST_RECENT_FRAMES = 60
-_MIN_HIT_SHARE = 0.33
 
 
+@dataclass(eq=False)
 class Tracker:
-    """Feed it samples in order. With `stills`, one strong detection is enough for a track."""
+    """Feed it frames in order. They need not be evenly spaced.
 
-    def __init__(self, *, stills: bool = False) -> None:
-        self._stills = stills
-        self._tracks: list[Track] = []
+    Attributes:
+        frame_rate: Frames sampled in a second. If None, it is measured from the latest ones.
+        stills: Whether the frames are photographs, of which one is enough to confirm a track.
+        min_affinity: The overlap with a zoom of an earlier box at which a detection continues it.
+        lost_seconds: A track ends after this long unseen, while the camera moves down the pipe.
+            At a low frame rate, it always lasts until the next frame.
+        lost_metres: With distances, a track is continued only this near to a place that it was
+            seen from, or one frame's travel if that is more.
+        wall_time_share: The rate at which `lost_seconds` run while the camera faces the wall.
+        confirm_seconds: Two strong detections confirm a track if they span this long,
+        confirm_metres: or this much travel,
+        confirm_radii: or this much of the picture's own advance.
+        min_hit_share: They must also be in this share of the frames since the first of them,
+        hit_window_seconds: or of those in this long, if that is fewer.
+        sparse_seconds: If frames are farther apart than this, a defect may well show in only
+            one, so one strong detection confirms it.
+        same_label_iou: Two boxes of one label that overlap more than this are one thing.
+        other_label_iou: The same, for one model's boxes of different labels.
+    """
+
+    frame_rate: float | None = None
+    stills: bool = False
+    min_affinity: float = 0.2
+    lost_seconds: float = 3.0
+    lost_metres: float = 0.8
+    wall_time_share: float = 0.15
+    confirm_seconds: float = 0.4
+    confirm_metres: float = 0.1
+    confirm_radii: float = 0.6
+    min_hit_share: float = 0.33
+    hit_window_seconds: float = 1.2
+    sparse_seconds: float = 1.5
+    same_label_iou: float = 0.4
+    other_label_iou: float = 0.65
+
+    def __post_init__(self) -> None:
+        self._confirmed: list[Track] = []
+        self._in_view: list[Track] = []
+        # Confirmed tracks by the whole metres that they were seen from; dicts keep their order.
+        self._by_metre: dict[int, dict[Track, None]] = defaultdict(dict)
         self._clock = 0.0
-        self._recent: deque[float] = deque(maxlen=_MOST_RECENT_FRAMES)
+        self._recent: deque[ScannedFrame] = deque(maxlen=_MOST_RECENT_FRAMES)
+        self._patience, self._reach, self._is_sparse = self.lost_seconds, self.lost_metres, False
 
     @property
     def tracks(self) -> list[Track]:
         """The confirmed tracks, in order of first sight."""
-        return [track for track in self._tracks if track.confirmed]
+        return sorted(self._confirmed, key=lambda track: track.start_time)
 
-    def add(self, sample: ScannedFrame) -> list[Track]:
+    def add(self, frame: ScannedFrame) -> list[Track]:
         """Take one frame's detections, and return the tracks that they have just confirmed."""
-        if any(_is_hole_at(sample.centre, seen) for seen in sample.seen):
-            sample.centre = None
-        self._advance(sample)
-        sightings = [Sighting(sample, seen) for seen in _without_duplicates(sample.seen)]
+        if any(_is_hole_at(frame.centre, seen) for seen in frame.seen):
+            frame = replace(frame, centre=None)
+        self._advance(frame)
+        sightings = [Sighting(frame, seen) for seen in self._without_duplicates(frame.seen)]
+        candidates = self._candidates(frame) if sightings else []
         pairs = [
             (affinity + self._claim(track), index, track)
             for index, sighting in enumerate(sightings)
-            for track in self._tracks
-            if (affinity := self._affinity(track, sighting)) >= _MIN_AFFINITY
+            for track in candidates
+            if (affinity := self._affinity(track, sighting)) >= self.min_affinity
         ]
         homes: dict[int, Track] = {}
         for _, index, track in sorted(pairs, key=lambda pair: -pair[0]):
@@ -75,140 +94,128 @@ class Tracker:
                 homes[index] = track
         confirmed = []
         for index, sighting in enumerate(sightings):
-            if index not in homes:
-                homes[index] = Track()
-                self._tracks.append(homes[index])
-            track = homes[index]
+            track = homes.get(index) or Track()
             track.add(sighting)
             track.looked_at = self._clock
+            if track not in self._in_view:
+                self._in_view.append(track)
             if not track.confirmed and self._is_no_flicker(track):
                 track.confirmed = True
                 confirmed.append(track)
+            if track.confirmed and frame.travel is not None:
+                self._by_metre[math.floor(frame.travel)][track] = None
+        self._confirmed += confirmed
         return confirmed
 
     def forget_the_past(self) -> None:
         """Drop lost tracks and old sightings, so that a camera can be watched without end."""
-        self._tracks = [track for track in self._tracks if not self._is_lost(track)]
-        for track in self._tracks:
+        self._confirmed = [track for track in self._confirmed if not self._is_lost(track)]
+        self._by_metre.clear()
+        for track in self._in_view:
             del track.sightings[1:-_MOST_RECENT_FRAMES]
 
-    def _advance(self, sample: ScannedFrame) -> None:
-        if self._recent and sample.moved:
-            share = 1.0 if sample.centre or self._stills else _WALL_TIME_SHARE
-            self._clock += share * (sample.time - self._recent[-1])
-        self._recent.append(sample.time)
-        if sample.cut:
-            self._clock += 2 * _PATIENCE_SECONDS
-        self._tracks = [one for one in self._tracks if one.confirmed or not self._is_lost(one)]
+    def _advance(self, frame: ScannedFrame) -> None:
+        last = self._recent[-1] if self._recent else None
+        self._recent.append(frame)
+        if last and frame.moved:
+            share = 1.0 if frame.centre or self.stills else self.wall_time_share
+            self._clock += share * (frame.time - last.time)
+        interval = self._interval()
+        gap = frame.time - last.time if last else math.inf
+        self._is_sparse = min(interval, gap) > self.sparse_seconds
+        self._patience = max(self.lost_seconds, 1.5 * interval)
+        step = _travelled(last, frame) if last and self._is_sparse else 0
+        self._reach = max(self.lost_metres, 1.1 * step)
+        if frame.cut:
+            self._clock += 2 * self._patience
+        self._in_view = [track for track in self._in_view if not self._is_lost(track)]
+
+    def _interval(self) -> float:
+        """The usual time between two frames."""
+        if self.frame_rate:
+            return 1 / self.frame_rate
+        gaps = [now.time - before.time for before, now in itertools.pairwise(self._recent)]
+        return statistics.median_low(gaps) if gaps else 0.0
 
     def _is_lost(self, track: Track) -> bool:
-        return self._clock - track.looked_at > _PATIENCE_SECONDS
+        return self._clock - track.looked_at > self._patience
+
+    def _candidates(self, frame: ScannedFrame) -> list[Track]:
+        """The tracks in view, and those that the camera may have come back to."""
+        found = dict.fromkeys(self._in_view)
+        if frame.travel is not None and not self.stills:
+            # A track is listed only from where it was confirmed, a little past its first sight.
+            margin = 2 * self._reach
+            for metre in range(math.floor(frame.travel - margin), math.ceil(frame.travel + margin)):
+                found |= self._by_metre.get(metre, {})
+        return list(found)
 
     def _is_no_flicker(self, track: Track) -> bool:
-        if self._stills:
+        if self.stills or self._is_sparse:
             return track.strong_count > 0
-        times = [sighting.sample.time for sighting in track.sightings]
-        if track.strong_count < 2 or times[-1] - times[0] < _FLICKER_SECONDS:
+        frames = [sighting.sample for sighting in track.sightings]
+        first, last = frames[0], frames[-1]
+        if track.strong_count < 2 or (len(frames) == 2 and first is not self._recent[-2]):
             return False
-        if len(times) == 2 and times[0] != self._recent[-2]:
-            return False
+        start = max(first.time, last.time - self.hit_window_seconds)
+        lately = [frame for frame in self._recent if frame.time >= start]
+        has_lasted = (
+            last.time - first.time >= self.confirm_seconds
+            or _travelled(first, last) >= self.confirm_metres
+            or abs(sum(frame.advance or 0 for frame in lately[1:])) >= self.confirm_radii
+        )
         # At a high frame rate, a few scattered hits are still a flicker.
-        lately = [time for time in self._recent if times[-1] - time <= _LATELY_SECONDS]
-        return sum(time >= lately[0] for time in times) >= _MIN_HIT_SHARE * len(lately)
+        hits = sum(frame.time >= start for frame in frames)
+        return has_lasted and hits >= self.min_hit_share * len(lately)
 
     def _claim(self, track: Track) -> float:
         """A defect in view goes before one just passed, and a known one before a stray box."""
-        recency = math.exp((track.looked_at - self._clock) / (_PATIENCE_SECONDS / 2))
+        recency = math.exp((track.looked_at - self._clock) / (self._patience / 2))
         return recency * (1.0 if track.confirmed else 0.4)
 
     def _affinity(self, track: Track, sighting: Sighting) -> float:
         travel, last = sighting.sample.travel, track.sightings[-1]
-        views = [] if travel is None else track.seen_near(travel, _REACH_METRES)
-        if self._is_lost(track) and (self._stills or not views):
-            return 0
-        if not views and travel is not None and last.sample.travel is not None:
+        views = [] if travel is None else track.seen_near(travel, self._reach)
+        if not views and (self._is_lost(track) or None not in (travel, last.sample.travel)):
             return 0
         return max(self._likeness(track, earlier, sighting) for earlier in views or [last])
 
     def _likeness(self, track: Track, earlier: Sighting, now: Sighting) -> float:
-        if not track.is_of_kind(now.seen.label):
+        if not track.was_seen_as(now.seen.label):
             # A model often wavers between two names for one thing.
-            overlap = float(_iou(earlier.seen.box, now.seen.box))
-            wavers = earlier.seen.model_id == now.seen.model_id and not self._is_lost(track)
-            return overlap / 2 if wavers and overlap > _OTHER_KIND_DUPLICATE_IOU else 0
-        affinity = _zoom_affinity(track, earlier, now)
-        if track.confirmed and not self._stills and _may_have_panned(track, earlier, now):
-            return max(affinity, _PAN_AFFINITY)
+            if earlier.seen.model_id != now.seen.model_id or self._is_lost(track):
+                return 0
+            overlap = float(iou(earlier.seen.box, now.seen.box))
+            return overlap / 2 if overlap > self.other_label_iou else 0
+        affinity = zoom_affinity(track, earlier, now)
+        if track.confirmed and not self.stills and may_have_panned(track, earlier, now):
+            return max(affinity, self.min_affinity)
         return affinity
 
+    def _without_duplicates(self, detections: list[Detection]) -> list[Detection]:
+        """Drop a second box on one thing: from another model, or under another name."""
 
-def _zoom_affinity(track: Track, earlier: Sighting, now: Sighting) -> float:
-    """The best overlap of `now` with a zoom of `earlier`, less a cost for an unexpected zoom."""
-    before, travel = earlier.sample.travel, now.sample.travel
-    zooms, expected, cost = _LOG_ZOOMS, 0.0, 0.15
-    if before is not None and travel is not None:
-        most = (travel - before) / _NEAREST_VISIBLE_METRES
-        lowest, highest = min(most, 0) - _LOG_ZOOM_NOISE, max(most, 0) + _LOG_ZOOM_NOISE
-        zooms = zooms[(zooms >= lowest) & (zooms <= highest)]
-        if track.abreast is not None and before < track.abreast:
-            if travel > track.abreast + _LEVEL_METRES and travel > before + _PASSED_METRES:
-                return 0  # It is behind the camera.
-            if not now.is_clipped and now.breadth < _LEAST_SHRUNK * track.widest_by(travel):
-                return 0  # It has been growing, so this is the next one along.
-            ahead = max(track.abreast - travel, _NEAREST_VISIBLE_METRES / 2)
-            expected = float(
-                np.clip(math.log((track.abreast - before) / ahead), zooms[0], zooms[-1])
-            )
-            cost = 0.3
-    else:
-        # A box that is suddenly far smaller is the next defect along, not this one receding.
-        zooms = zooms[zooms >= -_FASTEST_LOG_SHRINK]
-    about, limits = np.tile(earlier.centre, 2), np.tile(now.sample.size, 2)
-    spread = (np.array(earlier.seen.box) - about) * np.exp(zooms)[:, None]
-    # The centre's estimate jitters, so the box is tried both with and without its shift.
-    landed = (np.stack((about, np.tile(now.centre, 2)))[:, None] + spread).clip(0, limits)
-    return float((_iou(landed, now.seen.box) - cost * np.abs(zooms - expected)).max())
+        def repeats(found: Detection, better: Detection) -> bool:
+            overlap = float(iou(found.box, better.box))
+            if meaning_of(found.label) == meaning_of(better.label):
+                return overlap > self.same_label_iou
+            return found.model_id == better.model_id and overlap > self.other_label_iou
+
+        kept: list[Detection] = []
+        for found in sorted(detections, key=lambda seen: (seen.strong, seen.score), reverse=True):
+            if not any(repeats(found, better) for better in kept):
+                kept.append(found)
+        return kept
 
 
-def _may_have_panned(track: Track, earlier: Sighting, now: Sighting) -> bool:
-    """Turned to look at a defect, the camera sees a box that no zoom would give."""
-    before, travel = earlier.sample.travel, now.sample.travel
-    if before is not None and travel is not None:
-        is_level = track.abreast is not None and abs(travel - track.abreast) < _LEVEL_METRES
-        if abs(travel - before) > _PAN_METRES and not is_level:
-            return False
-    if earlier.sample.centre is None or now.sample.centre is None:
-        return True
-    return math.dist(earlier.centre, now.centre) > _PAN_SHIFT * now.sample.size[0]
+def _travelled(before: ScannedFrame, now: ScannedFrame) -> float:
+    """Metres either way, or 0 if that is not known."""
+    return 0 if before.travel is None or now.travel is None else abs(now.travel - before.travel)
 
 
 def _is_hole_at(centre: Point | None, seen: Detection) -> bool:
     """Faced squarely, a hole in the wall is a dark patch just like the pipe's far end."""
-    if centre is None or meaning_of(seen.label) != "rupture":
+    if centre is None or meaning_of(seen.label) not in ("rupture", "hole"):
         return False
     low, high = np.array(seen.box[:2]), np.array(seen.box[2:])
     return bool((np.abs(centre - (low + high) / 2) < 0.35 * (high - low)).all())
-
-
-def _without_duplicates(detections: list[Detection]) -> list[Detection]:
-    """Drop a second box on one defect: from another model, or from one model under another name."""
-
-    def repeats(one: Detection, better: Detection) -> bool:
-        overlap = _iou(one.box, better.box)
-        if meaning_of(one.label) == meaning_of(better.label):
-            return bool(overlap > _SAME_KIND_DUPLICATE_IOU)
-        return one.model_id == better.model_id and bool(overlap > _OTHER_KIND_DUPLICATE_IOU)
-
-    kept: list[Detection] = []
-    for one in sorted(detections, key=lambda seen: (seen.strong, seen.score), reverse=True):
-        if not any(repeats(one, better) for better in kept):
-            kept.append(one)
-    return kept
-
-
-def _iou(boxes: ArrayLike, box: ArrayLike) -> Array:
-    many, one = np.asarray(boxes), np.asarray(box)
-    sides = np.minimum(many[..., 2:], one[2:]) - np.maximum(many[..., :2], one[:2])
-    overlap = sides.clip(0).prod(axis=-1)
-    areas = (many[..., 2:] - many[..., :2]).prod(axis=-1) + (one[2:] - one[:2]).prod()
-    return overlap / (areas - overlap + 1e-9)

@@ -1,11 +1,10 @@
 """One defect's sightings, and what they tell of where it lies."""
 
 import math
+import statistics
 from collections import Counter
 from dataclasses import dataclass, field
 from typing import NamedTuple
-
-import numpy as np
 
 from sewerlens.core.catalogue import meaning_of
 from sewerlens.survey.scan.frames import Detection, Point, ScannedFrame
@@ -73,7 +72,17 @@ class Track:
         """The label with the most score over all sightings."""
         return self._votes.most_common(1)[0][0]
 
-    def is_of_kind(self, label: str) -> bool:
+    @property
+    def start_time(self) -> float:
+        """Of its first sighting."""
+        return self.sightings[0].sample.time
+
+    @property
+    def end_time(self) -> float:
+        """Of its last sighting."""
+        return self.sightings[-1].sample.time
+
+    def was_seen_as(self, label: str) -> bool:
         """Whether it has been seen as that, under any model's name for it."""
         return any(meaning_of(label) == meaning_of(known) for known in self._votes)
 
@@ -87,9 +96,9 @@ class Track:
             return
         station = round(travel / _STATION_METRES)
         self._stations.setdefault(station, [])[1:] = [sighting]
-        if sighting.sample.centre and not sighting.is_clipped:
-            self._approach.setdefault(station, (travel, 1 / sighting.reach))
-        self.abreast = self._fit_abreast()
+        if sighting.sample.centre and not sighting.is_clipped and station not in self._approach:
+            self._approach[station] = (travel, 1 / sighting.reach)
+            self.abreast = self._fit_abreast()
 
     def seen_near(self, travel: float, within: float) -> list[Sighting]:
         """The first and latest sightings from the nearest place; a pan may lie between them."""
@@ -109,10 +118,10 @@ class Track:
     def _fit_abreast(self) -> float | None:
         if not 3 <= len(self._approach) <= _LONGEST_APPROACH_STATIONS:
             return None
-        travels, smallness = np.array(list(self._approach.values())).T
-        if smallness.max() < _MIN_GROWTH * smallness.min():
+        travels, smallness = zip(*self._approach.values(), strict=True)
+        if max(smallness) < _MIN_GROWTH * min(smallness):
             return None
-        if np.corrcoef(travels, smallness)[0, 1] > -_MIN_FIT:
+        if statistics.correlation(travels, smallness) > -_MIN_FIT:
             return None
-        slope, intercept = np.polyfit(travels, smallness, 1)
-        return float(-intercept / slope)
+        slope, intercept = statistics.linear_regression(travels, smallness)
+        return -intercept / slope
