@@ -1,10 +1,12 @@
 import json
+import re
 
 import pytest
 
 from sewerlens.core.bundle import Bundle
 from sewerlens.datasets.yolo import read_yolo
-from support.commands import REAL_DATA, needs_real_data, sewerlens
+from sewerlens.detection.connect import serve_bundles
+from support.commands import REAL_DATA, json_lines, needs_real_data, sewerlens
 from support.datasets import write_dataset
 
 
@@ -34,6 +36,7 @@ def test_frames_are_flagged_as_detect_would_whatever_their_classes(server, clien
     result = json.loads(sewerlens(*call, "--json", "--min-score", 0.99).stdout)
     assert (result["map50"], result["classes"], result["not_scored"]) == (None, {}, ["$rat$"])
     assert result["flagged"] == {
+        "defective_named": 0,
         "threshold": client.manifest.min_score,
         "defective": sum(defective for defective, _ in seen),
         "defective_flagged": seen.count((True, True)),
@@ -48,6 +51,18 @@ def test_frames_are_flagged_as_detect_would_whatever_their_classes(server, clien
     assert [len(list(out.glob(f"{name}/*"))) for name in ("misses", "false_alarms")] == [2, 0]
     assert {path.stem for path in out.glob("*.png")} == {"confusion", "flagged", "precision_recall"}
     assert json.loads((out / "evaluation.json").read_text())["curves"]["obstacle"]["recall"][-1] > 0
+
+
+def test_several_models_are_each_measured_and_compared(tiny_bundle, tiny_dataset, tmp_path):
+    with serve_bundles({"old": "starter", "new": tiny_bundle.folder}) as running:
+        call = ["evaluate", tiny_dataset, "--server", running.address]
+        call += ["--model-name=old", "--model-name=new"]
+        table = sewerlens(*call).stdout
+        old, new = json_lines(sewerlens(*call, "--json", "--out", tmp_path, "--worst=0").stdout)
+    assert (old["model"], new["model_id"]) == ("old", tiny_bundle.manifest.model_id)
+    assert old["model_id"] == Bundle.open().manifest.model_id
+    assert re.search(rf"mean of 2 +{old['map50']:.3f} +{new['map50']:.3f}", table)
+    assert json.loads((tmp_path / "old/evaluation.json").read_text())["model_id"] == old["model_id"]
 
 
 @needs_real_data

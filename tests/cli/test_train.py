@@ -30,13 +30,16 @@ def test_a_killed_fine_tuning_resumes_and_ends_in_a_bundle_that_serves(tiny_bund
 
     done = sewerlens(*call)
     assert done.returncode == 0, done.stderr
-    assert done.stderr.startswith("Resuming")
+    assert done.stderr.startswith(
+        "Keeping the classes that the dataset lacks: open_joint\nResuming"
+    )
     assert done.stdout.startswith("Packed")
     manifest = Bundle.open(out).manifest
     assert [(one.label, one.code) for one in manifest.classes] == [
         ("roots", "BBA"),
         ("rät", ""),
         ("obstacle", "BBE"),
+        ("open_joint", "BAJ"),
     ]
     assert manifest.provenance == tiny_bundle.manifest.provenance
     served = sewerlens("detect", dataset / "images/val", "--model", out, "--json", "--min-score=0")

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -75,8 +76,45 @@ def test_confusion_and_frames_count_classes_that_the_model_lacks():
         "found": ["a", "b", "missed"],
         "boxes": [[1, 1, 0], [0, 0, 1], [1, 0, 0], [1, 1, 0]],
     }
-    assert list(result["flagged"].values()) == [0.5, 3, 2, 2, 1]
+    assert list(result["flagged"].values()) == [0.5, 3, 2, 2, 1, 0]
     assert list(result["classes"]) == ["a", "b"]
+
+
+def test_a_feature_is_scored_but_makes_no_frame_defective_or_flagged():
+    frames = (
+        outcome([(A, 0, PLAIN), (B, 1, PLAIN)], [(A, 0, 0.6), (FAR, 1, 0.9)]),
+        outcome([(A, 0, PLAIN)], [(A, 0, 0.4), (B, 1, 0.9)]),
+        outcome([(B, 1, PLAIN), (C, 2, PLAIN)], [(B, 1, 0.8), (C, 2, 0.9)]),
+    )
+    result = figures(*(frame.with_kinds(("defect", "feature", "ordinary")) for frame in frames))
+    assert result["map50"] == result["voc_map"] == 1 > result["classes"]["b"]["ap50"] > 0
+    assert result["flagged"] == {
+        "threshold": 0.5,
+        "defective": 2,
+        "defective_flagged": 1,
+        "defective_named": 1,
+        "sound": 1,
+        "sound_flagged": 0,
+    }
+    assert result["confusion"]["labelled"] == ["a", "b", "false"]
+
+
+def test_a_class_that_a_part_does_not_box_is_neither_wrong_nor_absent_there():
+    def partial(scored):
+        frame = replace(scored.frame, part="old", unknown=frozenset({1}))
+        return replace(scored, frame=frame)
+
+    result = figures(
+        outcome([(A, 1, PLAIN)], [(A, 1, 0.6)]),
+        partial(outcome([(A, 0, PLAIN)], [(A, 0, 0.6), (B, 1, 0.9)])),
+        partial(outcome([], [(B, 1, 0.9)])),
+    )
+    assert (result["map50"], result["voc_map"], result["flagged"]["sound"]) == (1, 1, 0)
+    assert result["confusion"]["boxes"][-1] == [0, 0, 0]
+    assert {name: part["frames"] for name, part in result["parts"].items()} == {
+        "other": 1,
+        "old": 2,
+    }
 
 
 def test_sound_frames_alone_have_no_ap():

@@ -116,7 +116,9 @@ def test_dc_eca_is_the_sigmoid_of_two_pooled_convolutions(channels, kernel):
 
 def focal(p, positive, alpha, gamma):
     logit = torch.tensor([[[p]]], dtype=torch.float64).logit()
-    return focal_loss(logit, torch.tensor([[0 if positive else -1]]), alpha, gamma).item()
+    return focal_loss(
+        logit, torch.tensor([[0 if positive else -1]]), logit.isnan(), alpha, gamma
+    ).item()
 
 
 @pytest.mark.parametrize("gamma", [0, 1, 3, 5])
@@ -143,7 +145,9 @@ def test_the_loss_uses_alpha_a_quarter_and_gamma_3():
 def test_mining_takes_the_three_hardest_negatives_for_a_positive():
     chances = torch.tensor([0.7, 0.1, 0.9, 0.2, 0.6, 0.5, 0.3])
     logits = torch.stack((1 - chances, chances), dim=1).log()[None]
-    loss = mined_cross_entropy(logits, torch.tensor([[0, -1, -1, -1, -1, -1, -1]]))
+    loss = mined_cross_entropy(
+        logits, torch.tensor([[0, -1, -1, -1, -1, -1, -1]]), logits[..., 1:].isnan()
+    )
     assert loss.item() == pytest.approx(-math.log(0.7 * 0.1 * 0.4 * 0.5))
 
 

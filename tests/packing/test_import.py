@@ -17,9 +17,11 @@ from sewerlens.core.errors import BundleError, UsageError
 from sewerlens.core.nms import Boxes, select
 from sewerlens.datasets.read import read_dataset
 from sewerlens.detection.connect import serve_bundles
+from sewerlens.metrics.direct import with_kinds
+from sewerlens.metrics.outcome import Outcome
 from sewerlens.networks.registry import build_network
 from sewerlens.packing.foreign import importer
-from sewerlens.packing.foreign.importer import Origin, import_yolox
+from sewerlens.packing.foreign.importer import Origin, _for_classes, import_yolox
 from sewerlens.packing.samples import spread_over
 from support.commands import REAL_DATA, needs_real_data, sewerlens
 
@@ -129,6 +131,18 @@ def test_the_command_calibrates_and_measures(weights, tiny_bundle, tiny_dataset,
     done = sewerlens("import", tmp_path / "a.pth", "--classes", "Obstacles", "disconnect", *options)
     assert done.returncode == 0, done.stderr
     assert f"FP32 {tiny_bundle.manifest.accuracy['fp32'].map50:.3f}, INT8" in done.stdout
+
+
+def test_a_frame_whose_only_defect_the_model_lacks_is_not_sound_pipe(tiny_dataset):
+    dataset = read_dataset(tiny_dataset)
+    frames = _for_classes(dataset, ("rat", "obstacle")).split("val")
+    nothing = Boxes(np.zeros((0, 4), np.float32), np.zeros(0, np.float32), np.zeros(0, np.int32))
+    outcomes = with_kinds(
+        [Outcome(frame, (1, 1), nothing) for frame in frames], ("rat", "obstacle")
+    )
+    sound = [not len(frame.class_ids) for frame in dataset.split("val")]
+    assert [outcome.is_sound for outcome in outcomes] == sound
+    assert {class_id for frame in frames for class_id in frame.class_ids} == {1, 2}
 
 
 class Trap:

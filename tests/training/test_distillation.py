@@ -28,7 +28,7 @@ def test_a_pupil_finds_the_defects_from_a_transformer_teacher_alone(tiny_dataset
     torch.manual_seed(0)
     frames = [one for one in read_dataset(tiny_dataset).split("train") if len(one.class_ids)][:4]
     plain = make_recipe("yolox-nano", canvas=(96, 64), batch_size=4, augmentation=NO_AUGMENTATION)
-    batch = canvases, targets, _ = Batches(frames, plain)[0, False]
+    batch = canvases, targets, *_ = Batches(frames, plain)[0, False]
     teacher = taught("vit_tiny_patch16_224", batch, 70).average
     pupil = taught("test_resnet", batch, 100, teacher, distillation={"labels": 0, "features": 5})
     assert any(name.startswith("projector.") for name in pupil.tensors())

@@ -38,7 +38,7 @@ def test_s_bird_mixes_frames_at_many_sizes_until_its_last_epochs(tiny_dataset):
 
 def test_efe_ssd_trains_on_the_very_pixels_that_are_served(tiny_dataset):
     frame = next(one for one in read_dataset(tiny_dataset).frames if len(one.class_ids))
-    canvases, targets, _ = Batches([frame], make_recipe("efe-ssd", batch_size=2))[0, False]
+    canvases, targets, *_ = Batches([frame], make_recipe("efe-ssd", batch_size=2))[0, False]
     np.testing.assert_array_equal(
         canvases[0], load_frame(frame, Canvas(300, 300, "stretch")).pixels
     )

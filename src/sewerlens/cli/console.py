@@ -1,12 +1,8 @@
-"""Messages and progress bars, on standard error; and tables, on standard output."""
+"""Messages and progress bars, on standard error."""
 
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from sewerlens.core.manifest import Accuracy
 
 
 def printable(text: object) -> str:
@@ -37,17 +33,3 @@ def progress_bar(title: str, total: float) -> Iterator[Callable[[float, str], No
     ) as bar:
         task = bar.add_task(title, total=total, note="")
         yield lambda done, note: bar.update(task, completed=done, note=printable(note))
-
-
-def print_accuracy(accuracy: "Accuracy") -> None:
-    """AP for each class, and the means."""
-    rows = [
-        (printable(name), one.boxes, one.ap50, one.ap50_95)
-        for name, one in accuracy.classes.items()
-    ]
-    boxes = sum(row[1] for row in rows)
-    rows.append((f"mean of {len(rows)}", boxes, accuracy.map50, accuracy.map50_95))
-    width = max(len(row[0]) for row in rows)
-    print(f"{'class':{width}}  boxes   AP50  AP50-95")
-    for name, boxes, ap50, ap50_95 in rows:
-        print(f"{name:{width}}  {boxes:5}  {ap50:.3f}    {ap50_95:.3f}")

@@ -9,17 +9,15 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from sewerlens.cli import options
-from sewerlens.cli.console import progress_bar, say
-from sewerlens.cli.tables import print_table
-from sewerlens.core.contract import DEFAULT_MODEL_NAME, EVALUATION_MIN_SCORE
+from sewerlens.cli.console import printable, progress_bar, say
+from sewerlens.cli.evaluation_tables import print_comparison, print_evaluation
+from sewerlens.core.contract import EVALUATION_MIN_SCORE
 from sewerlens.core.errors import UsageError
 from sewerlens.core.extras import require
-from sewerlens.core.files import staged
+from sewerlens.core.files import UniqueNames, staged
 
 if TYPE_CHECKING:
     from sewerlens.metrics.evaluation import Evaluation
-
-_OTHER_THRESHOLDS = (0.1, 0.2, 0.3, 0.5, 0.7)
 
 
 def evaluate(
@@ -55,17 +53,20 @@ def evaluate(
         ),
     ] = None,
     server: options.Server = None,
-    model_name: options.ModelName = DEFAULT_MODEL_NAME,
-    model: options.Model = None,
+    model_names: options.ModelNames = None,
+    models: options.Models = None,
     precision: options.PrecisionChoice = None,
     triton_log: options.TritonLog = False,
 ) -> None:
-    """Measure AP, and the defective and sound frames flagged, through Triton."""
+    """Measure AP, and the defective and sound frames flagged, through Triton.
+
+    Several models are compared side by side.
+    """
     require("evaluate", "Evaluation")
     from sewerlens.datasets.dataset import UNSPLIT
     from sewerlens.datasets.read import read_dataset
     from sewerlens.detection import evaluate as job
-    from sewerlens.detection.connect import connect
+    from sewerlens.detection.connect import connect_all
 
     dataset = read_dataset(location, [split or "val"])
     if not split:
@@ -77,60 +78,51 @@ def evaluate(
         raise UsageError(f"no '{split}' frame's name matches '{include}'")
     if out:
         out.mkdir(parents=True, exist_ok=True)
-    with (
-        connect(
-            server, model, model_name=model_name, precision=precision, triton_log=triton_log
-        ) as client,
-        progress_bar("Evaluating", len(frames)) as show,
-    ):
+    with connect_all(
+        server, models or [], model_names or [], precision=precision, triton_log=triton_log
+    ) as clients:
         done = itertools.count(1)
-        result = job.evaluate(
-            client, frames, dataset.classes, min_score, lambda: show(next(done), ""), threshold
-        )
-        manifest = client.manifest
-    if result.unknown:
-        say(f"No AP, since the model has no such class: {', '.join(result.unknown)}")
-    figures = {"model_id": manifest.model_id, "precision": manifest.precision} | result.to_dict()
-    if as_json:
-        print(json.dumps(figures))
-    else:
-        print(f"Model {manifest.model_id}, {manifest.precision.upper()}, {len(frames)} frames")
-        _print_precision(figures)
-        _print_flagged(result)
-    if out:
-        _write_files(result, figures, out, worst)
+        with progress_bar("Evaluating", len(frames) * len(clients)) as show:
+            results = [
+                job.evaluate(
+                    client,
+                    frames,
+                    dataset.classes,
+                    min_score,
+                    lambda: show(next(done), ""),
+                    threshold,
+                )
+                for client in clients
+            ]
+        manifests = [client.manifest for client in clients]
 
-
-def _print_precision(figures: dict[str, Any]) -> None:
-    rows: list[tuple[Any, ...]] = [
-        (name, one["boxes"], one["ap50"], one["ap50_95"], one["voc_ap"], one["voc11_ap"])
-        for name, one in figures["classes"].items()
+    given = model_names or [model.absolute().name for model in models or []] or ["model"]
+    taken = UniqueNames()
+    names = [
+        taken.claim(Path(name)).name for name in (dict.fromkeys(given) if model_names else given)
     ]
-    if rows:
-        means = (figures[key] for key in ("map50", "map50_95", "voc_map", "voc11_map"))
-        rows.append((f"mean of {len(rows)}", sum(row[1] for row in rows), *means))
-        print_table(
-            ("class", "boxes", "AP50", "AP50-95", "VOC", "VOC-11"),
-            ((*row[:2], *(f"{value:.3f}" for value in row[2:])) for row in rows),
-        )
-
-
-def _print_flagged(result: "Evaluation") -> None:
-    def share(part: int, whole: int) -> str:
-        return f"{part} of {whole} ({part / whole:4.0%})" if whole else "no such frames"
-
-    others = (one for one in _OTHER_THRESHOLDS if one >= min(result.min_score, result.threshold))
-    print_table(
-        ("threshold", "defective frames flagged", "sound frames flagged"),
-        (
-            (
-                f"{one.threshold:.3g}{' (in use)' if one.threshold == result.threshold else ''}",
-                share(one.defective_flagged, one.defective),
-                share(one.sound_flagged, one.sound),
+    for name, manifest, result in zip(names, manifests, results, strict=True):
+        several = len(results) > 1
+        if result.unknown:
+            whose = name if several else "the model"
+            say(f"No AP, since {whose} has no such class: {', '.join(result.unknown)}")
+        figures = {"model_id": manifest.model_id, "precision": manifest.precision}
+        figures |= ({"model": name} if several else {}) | result.to_dict()
+        if as_json:
+            print(json.dumps(figures))
+        else:
+            title = f"{printable(name)} is model" if several else "Model"
+            print(
+                f"{title} {manifest.model_id}, {manifest.precision.upper()}, {len(frames)} frames"
             )
-            for one in map(result.top_scores.at, sorted({*others, result.threshold}))
-        ),
-    )
+        if out:
+            _write_files(result, figures, out / name if several else out, worst)
+    if as_json:
+        return
+    if len(results) > 1:
+        print_comparison(dict(zip(names, results, strict=True)))
+    else:
+        print_evaluation(results[0])
 
 
 def _write_files(result: "Evaluation", figures: dict[str, Any], out: Path, worst: int) -> None:

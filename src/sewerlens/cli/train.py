@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from sewerlens.cli import options
-from sewerlens.cli.console import print_accuracy, progress_bar, say
+from sewerlens.cli.console import progress_bar, say
+from sewerlens.cli.evaluation_tables import print_precision
 from sewerlens.core.errors import UsageError
 from sewerlens.core.extras import require
 
@@ -39,6 +40,12 @@ def train(
         Path | None,
         typer.Option("--from", metavar="BUNDLE", help="Fine-tune this bundle, or 'starter'."),
     ] = None,
+    keep_classes: Annotated[
+        bool,
+        typer.Option(
+            "--keep-classes/--drop-classes", help="With --from: those that the dataset lacks."
+        ),
+    ] = True,
     paper: Annotated[
         str | None, typer.Option("--recipe", help="A paper's settings: efe-ssd or s-bird.")
     ] = None,
@@ -52,6 +59,9 @@ def train(
     batch_size: Annotated[int | None, typer.Option(help="Frames in a step.")] = None,
     learning_rate: Annotated[float | None, typer.Option(help="The schedule's peak.")] = None,
     focal_gamma: Annotated[float | None, typer.Option(help="EFE-SSD's; 3 by default.")] = None,
+    balance: Annotated[
+        float | None, typer.Option(help="Repeat small parts: from 0, never, to 1, equal shares.")
+    ] = None,
     seed: Annotated[int | None, typer.Option(help="0 by default.")] = None,
     licence: Licence = "unspecified",
     credit: Credits = None,
@@ -68,6 +78,7 @@ def train(
         "batch_size": batch_size,
         "learning_rate": learning_rate,
         "focal_gamma": focal_gamma,
+        "balance": balance,
         "seed": seed,
         "provenance": {"licence": licence, "credits": credit or ()},
     }
@@ -77,7 +88,7 @@ def train(
     dataset = read_dataset(location)
     if not (canvas or parent or paper):
         recipe = without_padding(recipe, dataset.split("train"))
-    train_with_progress(dataset, recipe, out, start, teacher)
+    train_with_progress(dataset, recipe, out, start, teacher, keep_classes=keep_classes)
 
 
 def pack(
@@ -128,6 +139,8 @@ def train_with_progress(
     out: Path,
     parent: "Bundle | None" = None,
     teacher: Path | None = None,
+    *,
+    keep_classes: bool = True,
 ) -> "Bundle":
     """Train and pack, with a progress bar and a closing table."""
     from sewerlens.training import train as job
@@ -135,7 +148,9 @@ def train_with_progress(
 
     opened = Teacher.open(teacher) if teacher else None
     with training_progress() as on_step:
-        bundle = job.train(dataset, recipe, out, parent, on_step, say, opened)
+        bundle = job.train(
+            dataset, recipe, out, parent, on_step, say, opened, keep_classes=keep_classes
+        )
     describe(bundle)
     return bundle
 
@@ -158,4 +173,5 @@ def describe(bundle: "Bundle") -> None:
     )
     print(f"Packed {bundle.folder} as model {manifest.model_id}; val mAP50: {figures}")
     print(f"It is served in {manifest.precision.upper()}, from a score of {manifest.min_score:g}:")
-    print_accuracy(manifest.accuracy[manifest.precision])
+    defects = [known.label for known in manifest.classes if known.kind == "defect"]
+    print_precision(manifest.accuracy[manifest.precision].model_dump(), defects)

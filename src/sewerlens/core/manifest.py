@@ -50,7 +50,7 @@ class ClassAccuracy(Record):
 
 
 class Accuracy(Record):
-    """COCO figures over `frames` frames. The means cover the classes that have labelled boxes."""
+    """COCO figures over `frames` frames. The means cover the defects that have labelled boxes."""
 
     frames: int
     map50: Fraction

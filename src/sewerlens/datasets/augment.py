@@ -108,7 +108,9 @@ def _mosaic(
         boxes.append((frame.xyxy_in(x2 - x1, y2 - y1) + np.array((x1, y1) * 2, np.float32)) / size)
     class_ids = np.concatenate([frame.class_ids for frame in frames])
     kinds = np.concatenate([frame.kinds for frame in frames])
-    return pixels, Frame(frames[0].path, np.concatenate(boxes), class_ids, kinds)
+    unknown = frozenset.union(*(frame.unknown for frame in frames))
+    joined = Frame(frames[0].path, np.concatenate(boxes), class_ids, kinds, frames[0].part, unknown)
+    return pixels, joined
 
 
 def _distort(pixels: Array, expansion: Expansion, rng: np.random.Generator) -> Array:

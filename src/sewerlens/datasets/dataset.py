@@ -1,7 +1,7 @@
 """A labelled dataset, whatever format it was read from."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -13,28 +13,39 @@ SPLITS = ("train", "val", "test")
 # The one split of a dataset that has not been divided yet.
 UNSPLIT = "all"
 
-# What a box is to evaluation. A model need not find the last two, and is not blamed if it does.
-PLAIN, DIFFICULT, CROWD = range(3)
+# A model need not find a box that is not plain, and is not blamed if it does. Training takes a
+# doubtful one, which only a teacher makes, as a place where its class is unknown.
+PLAIN, DIFFICULT, CROWD, DOUBTFUL = range(4)
 
 
 @dataclass(frozen=True, eq=False)
 class Frame:
-    """An image and its defects; none means sound pipe.
+    """An image and its boxes. A class with no box is absent, unless it is `unknown`.
 
     Attributes:
         xyxy: [N, 4] corners as fractions of the upright image's width and height.
         class_ids: [N] positions in the dataset's class list.
-        kinds: [N] of PLAIN, DIFFICULT or CROWD; all PLAIN if left out.
+        kinds: [N] of PLAIN, DIFFICULT, CROWD or DOUBTFUL; all PLAIN if left out.
+        part: The name of the dataset's part that holds it, if any.
+        unknown: The ids of the classes that nobody looked for in it.
     """
 
     path: Path
     xyxy: NDArray[np.float32]
     class_ids: NDArray[np.int32]
     kinds: NDArray[np.int8] = field(default_factory=lambda: np.zeros(0, np.int8))
+    part: str = ""
+    unknown: frozenset[int] = frozenset()
 
     def __post_init__(self) -> None:
         if not len(self.kinds):
             object.__setattr__(self, "kinds", np.full(len(self.class_ids), PLAIN, np.int8))
+
+    def take(self, rows: NDArray[np.bool_]) -> "Frame":
+        """The same frame with only those boxes."""
+        return replace(
+            self, xyxy=self.xyxy[rows], class_ids=self.class_ids[rows], kinds=self.kinds[rows]
+        )
 
     def xyxy_in(self, width: float, height: float) -> NDArray[np.float32]:
         """The boxes in pixels of the image at that size."""

@@ -1,7 +1,9 @@
 """Reads a dataset's text files and its images' headers."""
 
 from pathlib import Path
+from typing import Any
 
+import yaml
 from PIL import ExifTags, Image
 
 from sewerlens.core.decoding import Size
@@ -19,6 +21,14 @@ def read_text(path: Path) -> str:
         raise DatasetError(f"{path}: not UTF-8 text; save it as UTF-8") from error
     except OSError as error:
         raise DatasetError(f"{path}: {error.strerror}") from error
+
+
+def read_yaml(path: Path) -> Any:
+    """Every value stays text, so that classes named `no` or `01` keep their names."""
+    try:
+        return yaml.load(read_text(path), yaml.BaseLoader)
+    except yaml.YAMLError as error:
+        raise DatasetError(f"{path}: not valid YAML ({' '.join(str(error).split())})") from error
 
 
 def read_lines(path: Path) -> list[str]:

@@ -9,6 +9,7 @@ from sewerlens.datasets.coco import load_documents, read_coco
 from sewerlens.datasets.dataset import Dataset
 from sewerlens.datasets.files import find_class_list
 from sewerlens.datasets.layout import ImageIndex, is_kind_folder
+from sewerlens.datasets.parts import PARTS_FILE, read_parts, with_parts
 from sewerlens.datasets.voc import read_voc
 from sewerlens.datasets.yolo import find_config, read_yolo
 from sewerlens.datasets.yolo_labels import find_labels
@@ -17,7 +18,8 @@ from sewerlens.datasets.yolo_labels import find_labels
 def read_dataset(location: Path, splits: Collection[str] | None = ("train", "val")) -> Dataset:
     """Read those splits, or with None all, of a YOLO, Pascal VOC or COCO dataset.
 
-    Frames that are in no split are always read, as the split `all`.
+    Frames that are in no split are always read, as the split `all`. A `parts.yaml` in the
+    dataset's folder says which classes were boxed in which frames.
 
     Args:
         location: The dataset's folder, its YOLO YAML file, or one COCO JSON file.
@@ -26,6 +28,19 @@ def read_dataset(location: Path, splits: Collection[str] | None = ("train", "val
     Raises:
         DatasetError: With the file and line of each fault.
     """
+    dataset = _read_format(location, splits)
+    parts = _root_of(location) / PARTS_FILE
+    return with_parts(dataset, read_parts(parts), parts) if parts.is_file() else dataset
+
+
+def _root_of(location: Path) -> Path:
+    if location.is_dir():
+        return location
+    folder = location.absolute().parent
+    return folder.parent if is_kind_folder(folder.name) else folder
+
+
+def _read_format(location: Path, splits: Collection[str] | None) -> Dataset:
     if location.is_file() and location.suffix.lower() == ".json":
         return _read_coco_file(location, splits)
     if not location.is_dir() or find_config(location):
@@ -52,5 +67,5 @@ def _read_coco_file(path: Path, splits: Collection[str] | None) -> Dataset:
     documents = load_documents([path := path.absolute()])
     if not documents:
         raise DatasetError(f"{path}: expected COCO's `images`, `annotations` and `categories`")
-    root = path.parent.parent if is_kind_folder(path.parent.name) else path.parent
+    root = _root_of(path)
     return read_coco(root, documents, ImageIndex(root, find_files(root, IMAGE_SUFFIXES)), splits)

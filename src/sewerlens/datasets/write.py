@@ -18,6 +18,7 @@ from sewerlens.datasets.dataset import CROWD, DIFFICULT, PLAIN, UNSPLIT, Dataset
 from sewerlens.datasets.files import CLASS_LIST, upright_size
 from sewerlens.datasets.layout import own_folders
 from sewerlens.datasets.loading import OnProgress, for_each, unseen
+from sewerlens.datasets.parts import PARTS_FILE, write_parts
 
 Format = Literal["yolo", "voc", "coco"]
 
@@ -67,7 +68,10 @@ def write_dataset(
 
         for split in {split for split, _ in frames}:
             (folder / image_folder.format(split)).mkdir(parents=True, exist_ok=True)
-        write_labels(folder, dataset.classes, for_each(range(len(frames)), copy, on_progress))
+        entries = for_each(range(len(frames)), copy, on_progress)
+        write_labels(folder, dataset.classes, entries)
+        named = ((entry.name, entry.frame) for entry in entries)
+        write_parts(folder / PARTS_FILE, dataset.classes, named)
     kinds = [kind for _, frame in frames for kind in frame.kinds.tolist() if kind != PLAIN]
     if to == "yolo" and kinds:
         return [f"YOLO cannot mark a box as difficult or crowd; {len(kinds)} became plain boxes"]

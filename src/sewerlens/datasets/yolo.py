@@ -5,13 +5,17 @@ from collections.abc import Collection, Sequence
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
-import yaml
-
 from sewerlens.core.errors import DatasetError
 from sewerlens.core.files import IMAGE_SUFFIXES, find_files
 from sewerlens.datasets.collector import Collector
 from sewerlens.datasets.dataset import Dataset, standard_split_name
-from sewerlens.datasets.files import find_class_list, read_class_list, read_lines, read_text
+from sewerlens.datasets.files import (
+    find_class_list,
+    read_class_list,
+    read_lines,
+    read_text,
+    read_yaml,
+)
 from sewerlens.datasets.layout import split_of
 from sewerlens.datasets.voc_labels import read_annotation, spelling
 from sewerlens.datasets.yolo_labels import find_labels, read_labels
@@ -67,11 +71,7 @@ def find_config(folder: Path) -> Path | None:
 
 
 def _read_config(path: Path) -> dict[str, Any]:
-    try:
-        # Every value stays text, so that classes named `no` or `01` keep their names.
-        config = yaml.load(read_text(path), yaml.BaseLoader)
-    except yaml.YAMLError as error:
-        raise DatasetError(f"{path}: not valid YAML ({' '.join(str(error).split())})") from error
+    config = read_yaml(path)
     if not isinstance(config, dict):
         raise DatasetError(f"{path}: expected `names`, `train` and `val` entries")
     # CVAT writes `Train` and `Validation`.

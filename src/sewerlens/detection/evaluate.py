@@ -1,15 +1,13 @@
 """The accuracy of what a server really answers."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
-
-import numpy as np
 
 from sewerlens.client.client import Client
-from sewerlens.core.catalogue import match_classes
+from sewerlens.core.catalogue import kind_of
 from sewerlens.core.contract import EVALUATION_MIN_SCORE
 from sewerlens.core.errors import ServerError
 from sewerlens.core.nms import Boxes
+from sewerlens.datasets.classes import in_model_order
 from sewerlens.datasets.dataset import Frame, raise_faults
 from sewerlens.metrics.evaluation import Evaluation
 from sewerlens.metrics.outcome import Outcome
@@ -32,10 +30,8 @@ def evaluate(
     manifest = client.manifest
     min_score = EVALUATION_MIN_SCORE if min_score is None else min_score
     threshold = manifest.min_score if threshold is None else threshold
-    to_model = match_classes(classes, manifest.labels)
-    unknown = [class_id for class_id in range(len(classes)) if class_id not in to_model]
-    to_model |= {class_id: at for at, class_id in enumerate(unknown, len(manifest.labels))}
-    new_ids = np.array([to_model[class_id] for class_id in range(len(classes))], np.int32)
+    frames, lacking = in_model_order(frames, classes, manifest.labels)
+    kinds = [*(known.kind for known in manifest.classes), *map(kind_of, lacking)]
 
     outcomes, faults = [], []
     floor = min(min_score, threshold)
@@ -45,11 +41,9 @@ def evaluate(
         elif (found := result.detections).model_id != manifest.model_id:
             raise ServerError(f"{client.server} changed its model during the evaluation")
         else:
-            truth = replace(frame, class_ids=new_ids[frame.class_ids])
             boxes = Boxes(found.xyxy, found.scores, found.class_ids)
-            outcomes.append(Outcome(truth, found.image_size, boxes))
+            outcomes.append(Outcome(frame, found.image_size, boxes).with_kinds(kinds))
         on_frame()
     # A figure over fewer frames than were asked for would pass as the whole split's.
     raise_faults(faults)
-    names = tuple(classes[class_id] for class_id in unknown)
-    return Evaluation(outcomes, manifest.labels, names, min_score, threshold)
+    return Evaluation(outcomes, manifest.labels, lacking, min_score, threshold)

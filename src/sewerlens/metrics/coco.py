@@ -21,6 +21,13 @@ def count_boxes(outcomes: Sequence[Outcome], class_count: int) -> NDArray[np.int
     return np.bincount(class_ids, minlength=class_count)[:class_count]
 
 
+def averaged_classes(outcomes: Sequence[Outcome], classes: Sequence[str]) -> list[str]:
+    """The classes that a mean covers: the defects that have a box, or else the features."""
+    boxed = np.flatnonzero(count_boxes(outcomes, len(classes))).tolist()
+    defects = [class_id for class_id in boxed if class_id not in outcomes[0].features]
+    return [classes[class_id] for class_id in defects or boxed]
+
+
 def coco_accuracy(outcomes: Sequence[Outcome], classes: Sequence[str]) -> Accuracy:
     """AP at IoU 0.5 and over 0.5 to 0.95, for each of `classes` that has a labelled box.
 
@@ -29,7 +36,7 @@ def coco_accuracy(outcomes: Sequence[Outcome], classes: Sequence[str]) -> Accura
     counts = count_boxes(outcomes, len(classes))
     if not counts.any():
         raise DatasetError("these frames have no labelled box, so AP is undefined")
-    precision = _precision(outcomes, len(classes))
+    precision = _precision([outcome.judged for outcome in outcomes], len(classes))
     by_class = {
         name: ClassAccuracy(
             boxes=int(counts[class_id]),
@@ -39,10 +46,11 @@ def coco_accuracy(outcomes: Sequence[Outcome], classes: Sequence[str]) -> Accura
         for class_id, name in enumerate(classes)
         if counts[class_id]
     }
+    averaged = [by_class[name] for name in averaged_classes(outcomes, classes)]
     return Accuracy(
         frames=len(outcomes),
-        map50=float(np.mean([one.ap50 for one in by_class.values()])),
-        map50_95=float(np.mean([one.ap50_95 for one in by_class.values()])),
+        map50=float(np.mean([figures.ap50 for figures in averaged])),
+        map50_95=float(np.mean([figures.ap50_95 for figures in averaged])),
         classes=by_class,
     )
 

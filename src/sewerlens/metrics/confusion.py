@@ -13,7 +13,7 @@ def confusion_matrix(
 ) -> NDArray[np.int64]:
     """[labelled, found] boxes. The extra last column is missed, and the extra last row false."""
     matrix = np.zeros((class_count + 1, class_count + 1), np.int64)
-    for one in (outcome.above(threshold) for outcome in outcomes):
+    for one in (outcome.judged.above(threshold) for outcome in outcomes):
         pairs, found_ids = one.pairs(), one.found.class_ids
         for box in np.flatnonzero(one.required).tolist():
             matrix[one.frame.class_ids[box], found_ids[pairs[box]] if box in pairs else -1] += 1
@@ -33,10 +33,10 @@ def missed_boxes(outcome: Outcome, threshold: float, known_count: int) -> NDArra
 
 
 def worst_misses(outcomes: Sequence[Outcome], threshold: float, known_count: int) -> list[Outcome]:
-    """Frames with a missed box: those that would pass as sound first, then by the area missed."""
+    """Frames with a missed defect: first those that would pass as sound, then by area missed."""
     ranked = []
     for one in outcomes:
-        boxes = one.frame.xyxy[missed_boxes(one, threshold, known_count)]
+        boxes = one.defects.frame.xyxy[missed_boxes(one.defects, threshold, known_count)]
         if len(boxes):
             area = float((boxes[:, 2:] - boxes[:, :2]).prod(axis=1).sum())
             ranked.append(((one.flagged(threshold), -area), one))
@@ -45,5 +45,5 @@ def worst_misses(outcomes: Sequence[Outcome], threshold: float, known_count: int
 
 def worst_false_alarms(outcomes: Sequence[Outcome], threshold: float) -> list[Outcome]:
     """Sound frames that were flagged, the most confident first."""
-    flagged = (one for one in outcomes if not len(one.truth) and one.flagged(threshold))
+    flagged = (one for one in outcomes if one.is_sound and one.flagged(threshold))
     return sorted(flagged, key=lambda one: -one.top_score)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sewerlens.core.canvas import Canvas
+from sewerlens.core.catalogue import kind_of
 from sewerlens.core.contract import EVALUATION_MIN_SCORE
 from sewerlens.core.decoding import Pixels
 from sewerlens.core.manifest import Accuracy
@@ -31,7 +32,9 @@ def score_network(
     iou_threshold: float,
 ) -> Accuracy:
     """COCO accuracy of `run` on `frames`, whose class ids are the network's."""
-    return coco_accuracy(run_network(run, frames, canvas, iou_threshold), classes)
+    return coco_accuracy(
+        with_kinds(run_network(run, frames, canvas, iou_threshold), classes), classes
+    )
 
 
 def score_and_choose_threshold(
@@ -42,8 +45,14 @@ def score_and_choose_threshold(
     iou_threshold: float,
 ) -> tuple[Accuracy, float]:
     """`score_network`, and from the same pass the default threshold for a bundle."""
-    outcomes = run_network(run, frames, canvas, iou_threshold)
+    outcomes = with_kinds(run_network(run, frames, canvas, iou_threshold), classes)
     return coco_accuracy(outcomes, classes), choose_threshold(outcomes)
+
+
+def with_kinds(outcomes: Sequence[Outcome], classes: Sequence[str]) -> list[Outcome]:
+    """As a bundle with those classes would count them."""
+    kinds = list(map(kind_of, classes))
+    return [outcome.with_kinds(kinds) for outcome in outcomes]
 
 
 def run_network(

@@ -1,7 +1,7 @@
 """Every figure of one evaluation."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from statistics import fmean
 from typing import Any
@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sewerlens.core.manifest import Accuracy
-from sewerlens.metrics.coco import coco_accuracy, count_boxes
+from sewerlens.metrics.coco import averaged_classes, coco_accuracy, count_boxes
 from sewerlens.metrics.confusion import confusion_matrix
 from sewerlens.metrics.flagging import TopScores
 from sewerlens.metrics.outcome import Outcome
@@ -23,7 +23,7 @@ class Evaluation:
 
     Attributes:
         outcomes: Their class ids index the model's `labels`, followed by `unknown`.
-        unknown: The dataset's classes that the model lacks. They have no AP, but are defects.
+        unknown: The dataset's classes that the model lacks, and so have no AP.
         min_score: The lowest score that AP counts.
         threshold: The score at which frames are flagged and boxes are counted as found.
     """
@@ -52,6 +52,21 @@ class Evaluation:
         return voc_curves(self._counted, self.labels)
 
     @cached_property
+    def averaged(self) -> list[str]:
+        """The classes that the means cover."""
+        return averaged_classes(self.outcomes, self.labels)
+
+    @cached_property
+    def parts(self) -> dict[str, "Evaluation"]:
+        """The same for each of the dataset's parts, if the frames are from several."""
+        grouped: dict[str, list[Outcome]] = {}
+        for outcome in self.outcomes:
+            grouped.setdefault(outcome.frame.part or "other", []).append(outcome)
+        if len(grouped) == 1:
+            return {}
+        return {part: replace(self, outcomes=outcomes) for part, outcomes in grouped.items()}
+
+    @cached_property
     def top_scores(self) -> TopScores:
         """The frame-level figures."""
         return TopScores(self.outcomes)
@@ -75,13 +90,14 @@ class Evaluation:
         for name, curve in self.curves.items():
             result["classes"][name] |= {"voc_ap": curve.all_point, "voc11_ap": curve.eleven_point}
         for kind in ("voc", "voc11"):
-            values = [one[f"{kind}_ap"] for one in result["classes"].values()]
+            values = [result["classes"][name][f"{kind}_ap"] for name in self.averaged]
             result[f"{kind}_map"] = fmean(values) if values else None
         labelled, found, boxes = self.confusion
         return result | {
             "not_scored": self.unknown,
             "flagged": asdict(self.top_scores.at(self.threshold)),
             "confusion": {"labelled": labelled, "found": found, "boxes": boxes.tolist()},
+            "parts": {name: part.to_dict() for name, part in self.parts.items()},
         }
 
     @cached_property

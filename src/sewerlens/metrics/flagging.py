@@ -23,31 +23,39 @@ _NEARLY, _MOST_LEAN = 0.02, 0.105
 
 @dataclass(frozen=True)
 class Flagged:
-    """Frames with a labelled defect and frames with none, and how many of each had a detection."""
+    """Frames with a labelled defect and frames with none, and how many of each were flagged.
+
+    A flagged frame is also named if its best defect box has one of its labels.
+    """
 
     threshold: float
     defective: int
     defective_flagged: int
     sound: int
     sound_flagged: int
+    defective_named: int
 
 
 class TopScores:
     """The best score in each `defective` and each `sound` frame.
 
-    A frame whose boxes are all difficult or crowds is neither.
+    A frame whose boxes are all difficult or crowds is neither, nor is one that has no box and was
+    not searched for every defect.
     """
 
     def __init__(self, outcomes: Sequence[Outcome]) -> None:
-        self.defective = np.array([one.top_score for one in outcomes if one.required.any()])
-        self.sound = np.array([one.top_score for one in outcomes if not len(one.truth)])
+        defective = [outcome for outcome in outcomes if outcome.is_defective]
+        self.defective = np.array([outcome.top_score for outcome in defective])
+        self.named = np.array([outcome.top_score for outcome in defective if outcome.is_named])
+        self.sound = np.array([outcome.top_score for outcome in outcomes if outcome.is_sound])
 
     def at(self, threshold: float) -> Flagged:
         """The counts at one threshold."""
-        defective, sound = (
-            int((scores >= np.float32(threshold)).sum()) for scores in (self.defective, self.sound)
+        defective, sound, named = (
+            int((scores >= np.float32(threshold)).sum())
+            for scores in (self.defective, self.sound, self.named)
         )
-        return Flagged(threshold, len(self.defective), defective, len(self.sound), sound)
+        return Flagged(threshold, len(self.defective), defective, len(self.sound), sound, named)
 
 
 def choose_threshold(outcomes: Sequence[Outcome]) -> float:
@@ -58,7 +66,13 @@ def choose_threshold(outcomes: Sequence[Outcome]) -> float:
     shows what the model makes of sound wall even when no frame is wholly sound.
     """
     top = TopScores(outcomes)
-    stray = np.array([_top_stray_score(one) for one in outcomes if len(one.truth)])
+    stray = np.array(
+        [
+            _top_stray_score(outcome.defects.judged)
+            for outcome in outcomes
+            if len(outcome.defects.truth)
+        ]
+    )
     trust = len(top.sound) / (len(top.sound) + _STAND_IN_FRAMES)
     false_alarms = trust * _likely_share(top.sound) + (1 - trust) * _likely_share(stray)
     worth = _likely_share(top.defective) - _FALSE_ALARM_COST * false_alarms

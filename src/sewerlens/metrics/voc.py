@@ -35,6 +35,7 @@ class Curve:
 
 def voc_curves(outcomes: Sequence[Outcome], classes: Sequence[str]) -> dict[str, Curve]:
     """A curve for each of `classes` that has a labelled box."""
+    outcomes = [outcome.judged for outcome in outcomes]
     verdicts = np.concatenate([_judge(one) for one in outcomes])
     scores = np.concatenate([one.found.scores for one in outcomes])
     class_ids = np.concatenate([one.found.class_ids for one in outcomes])

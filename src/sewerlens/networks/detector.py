@@ -33,13 +33,32 @@ class Targets(NamedTuple):
         xyxy = self.xyxy.take_along_dim(truths[..., None], dim=1)
         return Targets(xyxy, self.class_ids.gather(1, truths))
 
+    def cover(self, points: Tensor, class_count: int) -> Tensor:
+        """[B, N, classes] whether a box of each class holds each of the `points` [N, 2]."""
+        corners = self.xyxy[:, None]
+        inside = (corners[..., :2] <= points[:, None]) & (points[:, None] <= corners[..., 2:])
+        of_class = self.class_ids[..., None] == torch.arange(class_count, device=points.device)
+        return inside.all(dim=3).float() @ of_class.float() > 0
+
 
 class LossSettings(NamedTuple):
-    """`finishing` is true in a run's last stretch; the others are the focal loss's."""
+    """`finishing` is true in a run's last stretch, and `alpha` and `gamma` are the focal loss's.
+
+    Inside a box of `unknown`, nothing is learned of whether its class is absent. `frame_weight`
+    is that of YOLOX's term for whole pictures.
+    """
 
     finishing: bool = False
     alpha: float = 0.25
     gamma: float = 3.0
+    unknown: Targets | None = None
+    frame_weight: float = 0.0
+
+    def unknown_at(self, points: Tensor, logits: Tensor) -> Tensor:
+        """For `logits` [B, N, classes] at `points` [N, 2], whether each one's class is unknown."""
+        if self.unknown is None:
+            return torch.zeros_like(logits, dtype=torch.bool)
+        return self.unknown.cover(points, logits.shape[2])
 
 
 class Detector(nn.Module, ABC):

@@ -86,6 +86,10 @@ def pack(
         BundleError: The FP32 graph disagrees with PyTorch.
     """
     check_free(out)
+    classes = tuple(map(ModelClass.named, trained.classes))
+    for known in classes:
+        if known.kind == "ordinary":
+            say(f"'{known.label}' is ordinary and never reported; rename it if it means a defect")
     network, canvas = trained.network.cpu().eval(), trained.canvas
     with staged(out) as folder:
         folder.mkdir()
@@ -99,7 +103,7 @@ def pack(
         manifest = Manifest(
             family=network.family,
             architecture=trained.architecture,
-            classes=tuple(map(ModelClass.named, trained.classes)),
+            classes=classes,
             canvas=(canvas.width, canvas.height),
             resize=canvas.resize,
             candidates=_write_reference(network, canvas, folder),

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from sewerlens.core.canvas import PADDING, Canvas
 from sewerlens.core.decoding import Array
-from sewerlens.datasets.dataset import Frame
+from sewerlens.datasets.dataset import DOUBTFUL, Frame
 from sewerlens.datasets.loading import load_frame
 from sewerlens.training.looks import restyle
 from sewerlens.training.recipe import Augmentation
@@ -22,11 +22,31 @@ _WALL_TRIES = 10
 
 
 class Sample(NamedTuple):
-    """BGR `pixels` [H, W, 3], boxes `xyxy` [N, 4] in them, and `class_ids` [N]."""
+    """BGR `pixels` [H, W, 3], boxes `xyxy` [N, 4] in them, and `class_ids` [N].
+
+    A box that is `unknown` [N] holds no object: it marks where its class may or may not be.
+    """
 
     pixels: Array
     xyxy: NDArray[np.float32]
     class_ids: NDArray[np.int32]
+    unknown: NDArray[np.bool_]
+
+    @classmethod
+    def of(cls, frame: Frame, pixels: Array) -> "Sample":
+        """A class that is unknown in the frame gets a box around all of it."""
+        size = pixels.shape[1::-1]
+        whole = np.tile(np.array((0, 0, *size), np.float32), (len(frame.unknown), 1))
+        return cls(
+            pixels,
+            np.concatenate((frame.xyxy_in(*size), whole)),
+            np.array([*frame.class_ids, *sorted(frame.unknown)], np.int32),
+            np.concatenate((frame.kinds == DOUBTFUL, np.ones(len(whole), bool))),
+        )
+
+    def take(self, rows: NDArray[np.bool_] | slice) -> "Sample":
+        """The same picture with only those boxes."""
+        return Sample(self.pixels, self.xyxy[rows], self.class_ids[rows], self.unknown[rows])
 
 
 def augmented(
@@ -41,11 +61,10 @@ def augmented(
         # A covered lens or a lost signal shows no defect, and datasets have no such frames.
         level = rng.choice((0, 255, rng.integers(256)))
         pixels = np.full((canvas.height, canvas.width, 3), level, np.uint8)
-        return Sample(pixels, frame.xyxy[:0], frame.class_ids[:0])
+        return Sample.of(frame, pixels).take(slice(0))
 
     def tile(source: Frame) -> Sample:
-        pixels = load_frame(source, canvas).pixels
-        sample = Sample(pixels, source.xyxy_in(pixels.shape[1], pixels.shape[0]), source.class_ids)
+        sample = Sample.of(source, load_frame(source, canvas).pixels)
         sample = wall_of(sample, rng) if rng.random() < settings.wall else sample
         sample = flip(sample) if rng.random() < settings.flip else sample
         return sample._replace(pixels=restyle(sample.pixels, settings, rng))
@@ -70,7 +89,7 @@ def flip(sample: Sample) -> Sample:
     """Mirror left to right. Never top to bottom: deposits lie on the invert."""
     xyxy = sample.xyxy.copy()
     xyxy[:, [0, 2]] = sample.pixels.shape[1] - sample.xyxy[:, [2, 0]]
-    return Sample(cv2.flip(sample.pixels, 1), xyxy, sample.class_ids)
+    return sample._replace(pixels=cv2.flip(sample.pixels, 1), xyxy=xyxy)
 
 
 def wall_of(sample: Sample, rng: np.random.Generator) -> Sample:
@@ -80,33 +99,32 @@ def wall_of(sample: Sample, rng: np.random.Generator) -> Sample:
         sides = np.ceil(size * rng.uniform(*_WALL_SHARE)).astype(int)
         corner = rng.integers(size - sides + 1)
         touched = (sample.xyxy[:, :2] < corner + sides) & (sample.xyxy[:, 2:] > corner)
-        if not touched.all(axis=1).any():
+        inside = touched.all(axis=1)
+        if sample.unknown[inside].all():
             (left, top), (right, bottom) = corner, corner + sides
             pixels = cv2.resize(sample.pixels[top:bottom, left:right], size.tolist())
-            return Sample(pixels, sample.xyxy[:0], sample.class_ids[:0])
+            xyxy = (sample.xyxy - np.tile(corner, 2)) * np.tile(size / sides, 2)
+            xyxy = xyxy.clip(0, np.tile(size, 2)).astype(np.float32)
+            return sample._replace(pixels=pixels, xyxy=xyxy).take(inside)
     return sample
 
 
 def mixup(first: Sample, second: Sample) -> Sample:
     """Half of each picture, with the boxes of both, as YOLOX does."""
-    return Sample(
-        cv2.addWeighted(first.pixels, 0.5, second.pixels, 0.5, 0),
-        np.concatenate((first.xyxy, second.xyxy)),
-        np.concatenate((first.class_ids, second.class_ids)),
-    )
+    return _joined(cv2.addWeighted(first.pixels, 0.5, second.pixels, 0.5, 0), (first, second))
 
 
 def mosaic(tiles: Sequence[Sample], canvas: Canvas, rng: np.random.Generator) -> Sample:
     """Four tiles that meet at the centre of a picture twice the canvas's size."""
     pixels = np.full((2 * canvas.height, 2 * canvas.width, 3), PADDING, np.uint8)
-    boxes = []
+    placed = []
     for tile, quadrant in zip(tiles, rng.permutation(4), strict=True):
         height, width = tile.pixels.shape[:2]
         left = canvas.width - width * (quadrant % 2)
         top = canvas.height - height * (quadrant // 2)
         pixels[top : top + height, left : left + width] = tile.pixels
-        boxes.append(tile.xyxy + np.array((left, top, left, top), np.float32))
-    return Sample(pixels, np.concatenate(boxes), np.concatenate([tile.class_ids for tile in tiles]))
+        placed.append(tile._replace(xyxy=tile.xyxy + np.array((left, top) * 2, np.float32)))
+    return _joined(pixels, placed)
 
 
 def warp(sample: Sample, matrix: NDArray[np.float64], canvas: Canvas) -> Sample:
@@ -123,8 +141,13 @@ def warp(sample: Sample, matrix: NDArray[np.float64], canvas: Canvas) -> Sample:
     xyxy = whole.clip(0, size * 2).astype(np.float32)
     sides, whole_sides = xyxy[:, 2:] - xyxy[:, :2], whole[:, 2:] - whole[:, :2]
     visible = sides.prod(axis=1) >= _MIN_VISIBLE_SHARE * whole_sides.prod(axis=1)
-    kept = visible & (sides >= _MIN_SIDE).all(axis=1)
-    return Sample(pixels, xyxy[kept], sample.class_ids[kept])
+    kept = (visible | sample.unknown) & (sides >= _MIN_SIDE).all(axis=1)
+    return sample._replace(pixels=pixels, xyxy=xyxy).take(kept)
+
+
+def _joined(pixels: Array, samples: Sequence[Sample]) -> Sample:
+    _, *columns = zip(*samples, strict=True)
+    return Sample(pixels, *map(np.concatenate, columns))
 
 
 def _random_affine(

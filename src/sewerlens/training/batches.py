@@ -1,6 +1,8 @@
 """Training batches. Each depends only on the seed and its step, so a resumed run sees the same."""
 
+from collections import Counter
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -10,19 +12,26 @@ from torch.utils.data import Dataset
 from sewerlens.core.canvas import Canvas
 from sewerlens.datasets.dataset import Frame
 from sewerlens.networks.detector import Targets
-from sewerlens.training.augment import augmented
+from sewerlens.training.augment import Sample, augmented
 from sewerlens.training.recipe import Recipe
 
-Batch = tuple[Tensor, Targets, bool]
+
+class Batch(NamedTuple):
+    """UINT8 `canvases` [B, H, W, 3], their boxes, and the places where a class is `unknown`."""
+
+    canvases: Tensor
+    targets: Targets
+    unknown: Targets
+    finishing: bool
 
 
 class Batches(Dataset[Batch]):
-    """Indexed by (step, finishing); gives UINT8 canvases [B, H, W, 3], targets and `finishing`."""
+    """Indexed by (step, finishing)."""
 
     def __init__(self, frames: Sequence[Frame], recipe: Recipe) -> None:
-        self._frames = frames
+        self._frames = balanced(frames, recipe.balance)
         self._recipe = recipe
-        self.steps_per_epoch = -(-len(frames) // recipe.batch_size)
+        self.steps_per_epoch = -(-len(self._frames) // recipe.batch_size)
 
     def __getitem__(self, key: tuple[int, bool]) -> Batch:
         step, finishing = key
@@ -41,7 +50,22 @@ class Batches(Dataset[Batch]):
             settings, growth = recipe.finish_augmentation or single, 0
         canvas = Canvas(*recipe.canvas_grown_by(growth), recipe.resize)
         samples = [augmented(self._frames[i], self._frames, canvas, settings, rng) for i in chosen]
-        targets = Targets.stack(
-            [(torch.from_numpy(one.xyxy), torch.from_numpy(one.class_ids)) for one in samples]
+        return Batch(
+            torch.from_numpy(np.stack([sample.pixels for sample in samples])),
+            _targets([sample.take(~sample.unknown) for sample in samples]),
+            _targets([sample.take(sample.unknown) for sample in samples]),
+            finishing,
         )
-        return torch.from_numpy(np.stack([sample.pixels for sample in samples])), targets, finishing
+
+
+def balanced(frames: Sequence[Frame], balance: float) -> list[Frame]:
+    """With the frames of small parts repeated: not at all at 0, and to equal shares at 1."""
+    sizes = Counter(frame.part for frame in frames)
+    repeats = {part: round((max(sizes.values()) / size) ** balance) for part, size in sizes.items()}
+    return [frame for frame in frames for _ in range(repeats[frame.part])]
+
+
+def _targets(samples: Sequence[Sample]) -> Targets:
+    return Targets.stack(
+        [(torch.from_numpy(sample.xyxy), torch.from_numpy(sample.class_ids)) for sample in samples]
+    )

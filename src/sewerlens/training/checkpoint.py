@@ -14,7 +14,7 @@ from sewerlens.networks.detector import Detector
 from sewerlens.networks.registry import build_network
 from sewerlens.training.recipe import Recipe
 
-CHECKPOINT_FORMAT_VERSION = 2
+CHECKPOINT_FORMAT_VERSION = 3
 
 
 class CurvePoint(Record):

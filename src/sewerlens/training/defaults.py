@@ -16,7 +16,7 @@ from sewerlens.networks.registry import default_canvas, is_ssd
 from sewerlens.networks.yolox.head import STRIDES
 from sewerlens.networks.yolox.timm_backbone import is_transformer
 from sewerlens.training.papers import EFE_SSD, PAPERS
-from sewerlens.training.recipe import Recipe
+from sewerlens.training.recipe import Filling, Recipe
 
 _FINE_TUNING_SHARE = 0.5
 _SAMPLED_FRAMES = 100
@@ -49,6 +49,8 @@ def make_recipe(
 
     base = PAPERS[paper] if paper else _usual_recipe(architecture)
     defaults = base.model_dump(exclude={"architecture"})
+    if parent:
+        defaults["filling"] = Filling()
     if parent and not paper:
         defaults |= parent.manifest.model_dump(include={"canvas", "resize", "iou_threshold"})
         defaults["learning_rate"] *= _FINE_TUNING_SHARE

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -83,13 +83,27 @@ class Distiller:
         """Against the labels, the teacher's output and the teacher's features."""
         *teacher_maps, features, guessed = consulted
         cells, teacher = Cells.from_maps(maps), Cells.from_maps(teacher_maps)
+        teacher = _with_other_classes(teacher, cells, targets)
         features = functional.interpolate(features.float(), guessed.shape[2:], mode="bilinear")
         # Standardised, or a few loud channels would be all that counts.
         features = functional.batch_norm(features, None, None, training=True)
         # The teacher chooses the positive cells, so that the two terms do not pull apart.
-        labels = yolox_loss(cells, targets, with_l1=settings.finishing, chooser=teacher)
+        labels = yolox_loss(cells, targets, settings, chooser=teacher)
         return (
             self._weights.labels * labels
             + self._weights.output * imitation_loss(cells, teacher)
             + self._weights.features * functional.mse_loss(guessed.float(), features)
         )
+
+
+def _with_other_classes(teacher: Cells, pupil: Cells, targets: Targets) -> Cells:
+    """For a class that the teacher lacks, and inside its boxes, the pupil is left as it is."""
+    taught, count = teacher.classes.shape[2], pupil.classes.shape[2]
+    other = targets.cover(pupil.centres(), count)[..., taught:].any(dim=2, keepdim=True)
+    either = torch.maximum(teacher.objectness, pupil.objectness.detach())
+    return replace(
+        teacher,
+        offsets=torch.where(other, pupil.offsets.detach(), teacher.offsets),
+        objectness=torch.where(other, either, teacher.objectness),
+        classes=torch.cat((teacher.classes, pupil.classes[..., taught:].detach()), dim=2),
+    )

@@ -5,16 +5,20 @@ from collections.abc import Sequence
 from safetensors.torch import load_file
 
 from sewerlens.core.bundle import WEIGHTS, Bundle
-from sewerlens.core.catalogue import match_classes
+from sewerlens.core.catalogue import broader_classes, match_classes
 from sewerlens.networks.detector import Detector
 from sewerlens.networks.registry import build_network
 
 
 def take_weights(network: Detector, classes: Sequence[str], parent: Bundle) -> None:
-    """Copy every weight. A class that the parent knows by name keeps what it learned."""
+    """Copy every weight. A class that the parent knows by name keeps what it learned.
+
+    A new class starts as its broader one, if the parent has that.
+    """
     weights = load_file(parent.folder / WEIGHTS)
     fresh = network.state_dict()
-    known = match_classes(classes, parent.manifest.labels)
+    labels = parent.manifest.labels
+    known = broader_classes(classes, labels) | match_classes(classes, labels)
     original = build_network(parent.manifest.architecture, len(parent.manifest.classes))
     parent_rows = original.class_rows()
     for name, row_classes in network.class_rows().items():

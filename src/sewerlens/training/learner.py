@@ -3,11 +3,15 @@
 import copy
 import math
 from collections import defaultdict
+from typing import Any
 
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from sewerlens.core.decoding import Pixels
 from sewerlens.core.errors import TrainingError
+from sewerlens.networks.candidates import Candidates
 from sewerlens.networks.detector import Detector, LossSettings, Targets
 from sewerlens.training.batches import Batch
 from sewerlens.training.distillation import Distiller
@@ -79,6 +83,11 @@ class Learner:
             raise TrainingError("the loss is no longer finite; try a lower learning rate")
         return value
 
+    def detect(self, canvases: Pixels) -> list[NDArray[Any]]:
+        """The average's candidates, in the precision that it trains in."""
+        with self._mixed_precision():
+            return Candidates(self.average).run(canvases)
+
     def tensors(self) -> dict[str, Tensor]:
         """All state, flat, for a checkpoint."""
         groups = {name: module.state_dict() for name, module in self._modules.items()}
@@ -109,12 +118,20 @@ class Learner:
             }
         self._optimizer.load_state_dict(saved)
 
+    def _mixed_precision(self) -> torch.autocast:
+        return torch.autocast(self._device.type, self._half, enabled=self._half is not None)
+
     def _loss(self, batch: Batch) -> Tensor:
-        canvases, targets, finishing = batch
-        images = canvases.to(self._device, non_blocking=True).permute(0, 3, 1, 2).float()
-        targets = Targets(*(part.to(self._device, non_blocking=True) for part in targets))
-        settings = LossSettings(finishing, self._recipe.focal_alpha, self._recipe.focal_gamma)
-        with torch.autocast(self._device.type, self._half, enabled=self._half is not None):
+        images = batch.canvases.to(self._device, non_blocking=True).permute(0, 3, 1, 2).float()
+        targets, unknown = (
+            Targets(*(column.to(self._device, non_blocking=True) for column in boxes))
+            for boxes in (batch.targets, batch.unknown)
+        )
+        recipe = self._recipe
+        settings = LossSettings(
+            batch.finishing, recipe.focal_alpha, recipe.focal_gamma, unknown, recipe.frame_weight
+        )
+        with self._mixed_precision():
             maps = self.network(images)
             consulted = self._distiller.consult(images) if self._distiller else []
         if self._distiller:

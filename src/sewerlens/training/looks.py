@@ -9,6 +9,7 @@ from sewerlens.training.recipe import Augmentation
 _CAPTION_CHARACTERS = list("ABCDEFGHIKLMNOPRSTUVWmft0123456789012345:./-    ")
 _CAPTION_FONTS = (cv2.FONT_HERSHEY_SIMPLEX, cv2.FONT_HERSHEY_DUPLEX, cv2.FONT_HERSHEY_COMPLEX)
 _CAPTION_COLOURS = ((255, 255, 255), (230, 230, 230), (0, 255, 255), (0, 255, 0), (0, 0, 255))
+_BAR_COLOURS = ((0, 0, 0), (255, 0, 0), (128, 128, 128))
 _ARROW_COLOURS = ((20, 220, 20), (30, 30, 230))
 # Along and across the arrow, from its tip.
 _ARROW = np.array(((0, 0), (3, 2), (3, 1), (10, 1), (10, -1), (3, -1), (3, -2))) / 10
@@ -19,6 +20,8 @@ def restyle(pixels: Array, settings: Augmentation, rng: np.random.Generator) -> 
     pixels = recolour(pixels, settings, rng)
     if rng.random() < settings.caption:
         pixels = with_captions(pixels, rng)
+    if settings.bars and rng.random() < settings.bars:
+        pixels = with_bars(pixels, rng)
     if rng.random() < settings.arrow:
         pixels = with_arrow(pixels, rng)
     return degraded(pixels, rng) if rng.random() < settings.degrade else pixels
@@ -52,6 +55,19 @@ def with_captions(pixels: Array, rng: np.random.Generator) -> Array:
         text = "".join(rng.choice(_CAPTION_CHARACTERS, rng.integers(5, 24)))
         place = (int(rng.uniform(0, 0.7) * width), int(rng.beta(0.5, 0.5) * height))
         cv2.putText(pixels, text, place, font, size, colour, 1, cv2.LINE_AA)
+    return pixels
+
+
+def with_bars(pixels: Array, rng: np.random.Generator) -> Array:
+    """Plain bars, such as lie behind a caption or hide one."""
+    pixels = pixels.copy()
+    size = np.array(pixels.shape[1::-1])
+    colour = _BAR_COLOURS[rng.integers(len(_BAR_COLOURS))]
+    for _ in range(rng.integers(1, 4)):
+        sides = size * rng.uniform((0.1, 0.03), (0.4, 0.09))
+        corner = (size - sides) * rng.beta(0.3, 0.3, 2)
+        (left, top), (right, bottom) = corner.astype(int), (corner + sides).astype(int)
+        pixels[top:bottom, left:right] = colour
     return pixels
 
 

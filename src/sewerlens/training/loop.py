@@ -16,7 +16,6 @@ from sewerlens.core.cores import usable_cores
 from sewerlens.core.manifest import Accuracy
 from sewerlens.datasets.dataset import Dataset
 from sewerlens.metrics.direct import score_network
-from sewerlens.networks.candidates import Candidates
 from sewerlens.training import schedule
 from sewerlens.training.batches import Batches
 from sewerlens.training.checkpoint import CurvePoint, RunState, save_checkpoint
@@ -84,9 +83,8 @@ def fit(
         done, epochs = done_at(state.steps), state.steps / batches.steps_per_epoch
         accuracy = None
         if int(done * _VALIDATIONS) > int(before * _VALIDATIONS):
-            run = Candidates(learner.average).run
             accuracy = score_network(
-                run, dataset.split("val"), state.classes, canvas, recipe.iou_threshold
+                learner.detect, dataset.split("val"), state.classes, canvas, recipe.iou_threshold
             )
         if accuracy or int(done * _CURVE_POINTS) > int(before * _CURVE_POINTS):
             point = CurvePoint(

@@ -28,6 +28,7 @@ class Augmentation(Record):
     cast: Fraction = 0.0
     grey: Fraction = 0.1
     caption: Fraction = 0.0
+    bars: Fraction = 0.0
     arrow: Fraction = 0.0
     degrade: Fraction = 0.0
     wall: Fraction = 0.0
@@ -47,6 +48,17 @@ class Distillation(Record):
     features: NonNegativeFloat = 50.0
 
 
+class Filling(Record):
+    """How far a network's word is taken for a class that nobody boxed.
+
+    From a score of `sure` its box becomes a label. From `doubtful` up to that, the class stays
+    unknown there.
+    """
+
+    sure: Fraction = 0.4
+    doubtful: Fraction = 0.1
+
+
 class Recipe(Record):
     """What to train and how; docs/training.md describes each field."""
 
@@ -64,13 +76,16 @@ class Recipe(Record):
     fp16: bool = False
     warmup: Fraction = 0.03
     finish: Fraction = 0.15
+    balance: Fraction = 0.0
     canvas_steps: tuple[int, ...] = Field(default=(0,), min_length=1)
     freeze_stride: Literal[0, 2, 4] = 0
     focal_alpha: Fraction = 0.25
     focal_gamma: NonNegativeFloat = 3.0
+    frame_weight: NonNegativeFloat = 0.0
     augmentation: Augmentation = Augmentation()
     finish_augmentation: Augmentation | None = None
     distillation: Distillation = Distillation()
+    filling: Filling | None = None
     seed: int = Field(default=0, ge=0)
     min_score: Fraction | None = None
     iou_threshold: Fraction = 0.65

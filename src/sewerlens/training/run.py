@@ -2,8 +2,10 @@
 
 import hashlib
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import torch
 
 from sewerlens.core.bundle import Bundle
@@ -14,13 +16,14 @@ from sewerlens.datasets.loading import check_images
 from sewerlens.networks.registry import build_network
 from sewerlens.training.checkpoint import RunState, load_checkpoint
 from sewerlens.training.distillation import Teacher
+from sewerlens.training.filling import fill_in
 from sewerlens.training.finetune import take_weights
 from sewerlens.training.learner import Learner
 from sewerlens.training.loop import StepReport, fit
 from sewerlens.training.recipe import Recipe
 
 # How long to train and what to write in the manifest may change between a kill and the resume.
-_FREE_ON_RESUME = {"epochs", "minutes", "min_score", "provenance"}
+_FREE_ON_RESUME = {"epochs", "minutes", "min_score", "provenance", "filling"}
 _PROGRESS = ("steps", "seconds", "curves")
 
 
@@ -40,7 +43,7 @@ def run_training(
         checkpoint: Where the run is kept. If it exists, the run goes on from there.
         parent: A bundle of the same architecture to fine-tune.
         on_step: Called after each step.
-        teacher: A larger network, trained on the same classes, to learn from as well.
+        teacher: A larger network to learn from as well. Its classes are the dataset's first.
     """
     for split in ("train", "val"):
         if not any(len(frame.class_ids) for frame in dataset.split(split)):
@@ -51,7 +54,7 @@ def run_training(
             raise UsageError(f"{parent.folder} holds another network than the one asked for")
         recipe = _owing(recipe, parent.manifest.provenance)
     if teacher:
-        if teacher.state.classes != dataset.classes:
+        if teacher.state.classes != dataset.classes[: len(teacher.state.classes)]:
             raise UsageError(f"the teacher's classes are {', '.join(teacher.state.classes)}")
         recipe = _owing(recipe, teacher.state.recipe.provenance)
     state = RunState(
@@ -73,6 +76,11 @@ def run_training(
         take_weights(network, dataset.classes, parent)
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
     learner = Learner(network, recipe, device, teacher.network if teacher else None)
+    if parent and recipe.filling:
+        frames = fill_in(
+            dataset.split("train"), dataset.classes, learner.detect, parent.manifest, recipe.filling
+        )
+        dataset = replace(dataset, splits=dataset.splits | {"train": frames})
     if resuming:
         saved, tensors = load_checkpoint(checkpoint)
         _check_same_run(saved, state, checkpoint)
@@ -91,6 +99,7 @@ def _digest(dataset: Dataset) -> str:
         digest.update(
             bytes(Path(frame.path.name)) + frame.xyxy.tobytes() + frame.class_ids.tobytes()
         )
+        digest.update(np.array(sorted(frame.unknown), np.int32).tobytes())
     return digest.hexdigest()
 
 

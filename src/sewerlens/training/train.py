@@ -1,11 +1,13 @@
 """Training and packing as a user asks for them: a dataset in, a bundle out."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from sewerlens.core.bundle import Bundle
 from sewerlens.core.canvas import Canvas
 from sewerlens.core.errors import DatasetError
+from sewerlens.datasets.classes import with_classes
 from sewerlens.datasets.dataset import Dataset
 from sewerlens.packing.pack import Trained, check_free, pack
 from sewerlens.training.checkpoint import load_network
@@ -37,9 +39,19 @@ def train(
     on_step: Callable[[StepReport], None] = lambda report: None,
     say: Callable[[str], None] = lambda message: None,
     teacher: Teacher | None = None,
+    *,
+    keep_classes: bool = True,
 ) -> Bundle:
-    """Train, from `parent` if given, and pack the result. After a kill, the same call resumes."""
+    """Train, from `parent` if given, and pack the result. After a kill, the same call resumes.
+
+    With `keep_classes`, the parent's classes that the dataset lacks follow the dataset's own.
+    """
     check_free(out)
+    if parent and keep_classes:
+        own = len(dataset.classes)
+        dataset = _extended(dataset, parent.manifest.labels)
+        if kept := dataset.classes[own:]:
+            say(f"Keeping the classes that the dataset lacks: {', '.join(kept)}")
     checkpoint = checkpoint_for(out)
     if checkpoint.exists():
         say(f"Resuming from {checkpoint}")
@@ -57,6 +69,7 @@ def pack_checkpoint(
 ) -> Bundle:
     """Pack the averaged weights of a run, finished or not, for its own canvas or another."""
     state, network = load_network(checkpoint)
+    dataset = _extended(dataset, state.classes)
     if state.classes != dataset.classes:
         raise DatasetError(
             f"{dataset.source}: the checkpoint's classes are {', '.join(state.classes)}"
@@ -74,3 +87,9 @@ def pack_checkpoint(
         recipe.provenance,
     )
     return pack(trained, dataset, out, say)
+
+
+def _extended(dataset: Dataset, classes: Sequence[str]) -> Dataset:
+    """With those classes after its own. The `val` frames that were sound stay so."""
+    extended = with_classes(dataset, [*dataset.classes, *classes])
+    return replace(extended, splits=dataset.splits | {"train": extended.splits.get("train", [])})

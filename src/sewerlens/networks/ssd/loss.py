@@ -1,4 +1,7 @@
-"""SSD's losses, summed over a batch. `class_ids` [B, N] is -1 for a prior on the background."""
+"""SSD's losses, summed over a batch. `class_ids` [B, N] is -1 for a prior on the background.
+
+`unknown` [B, N, classes] is true where a class may be present without having been boxed.
+"""
 
 import torch
 from torch import Tensor
@@ -8,16 +11,21 @@ from torchvision.ops import sigmoid_focal_loss
 _NEGATIVES_PER_POSITIVE = 3
 
 
-def focal_loss(logits: Tensor, class_ids: Tensor, alpha: float, gamma: float) -> Tensor:
+def focal_loss(
+    logits: Tensor, class_ids: Tensor, unknown: Tensor, alpha: float, gamma: float
+) -> Tensor:
     """EFE-SSD's equation 8, over every prior. `logits` [B, N, classes] are each yes or no."""
     wanted = class_ids[..., None] == torch.arange(logits.shape[2], device=logits.device)
-    return sigmoid_focal_loss(logits, wanted.float(), alpha, gamma, reduction="sum")
+    return (sigmoid_focal_loss(logits, wanted.float(), alpha, gamma) * (wanted | ~unknown)).sum()
 
 
-def mined_cross_entropy(logits: Tensor, class_ids: Tensor) -> Tensor:
+def mined_cross_entropy(logits: Tensor, class_ids: Tensor, unknown: Tensor) -> Tensor:
     """Over each image's positives and its hardest negatives. `logits` start with the background."""
-    losses = functional.cross_entropy(logits.transpose(1, 2), class_ids + 1, reduction="none")
     positive = class_ids >= 0
+    # An unboxed prior is right to say either background or an unknown class.
+    allowed = functional.one_hot(class_ids + 1, logits.shape[2]).bool()
+    allowed[..., 1:] |= unknown & ~positive[..., None]
+    losses = logits.logsumexp(dim=2) - logits.masked_fill(~allowed, -torch.inf).logsumexp(dim=2)
     hardest_first = losses.masked_fill(positive, 0).sort(dim=1, descending=True).values
     # The original takes no negative from an image without defects, and so never sees sound pipe.
     quota = _NEGATIVES_PER_POSITIVE * positive.sum(dim=1, keepdim=True).clamp(min=1)

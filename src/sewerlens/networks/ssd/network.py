@@ -73,10 +73,13 @@ class Ssd(Detector):
         offsets, logits = (one.float() for one in maps)
         xyxy, class_ids = priors.match(self.priors, targets)
         total = box_loss(offsets, priors.encode(xyxy, self.priors), class_ids)
+        unknown = settings.unknown_at(
+            self.priors[:, :2], logits if self._focal else logits[..., 1:]
+        )
         if self._focal:
-            total = total + focal_loss(logits, class_ids, settings.alpha, settings.gamma)
+            total = total + focal_loss(logits, class_ids, unknown, settings.alpha, settings.gamma)
         else:
-            total = total + mined_cross_entropy(logits, class_ids)
+            total = total + mined_cross_entropy(logits, class_ids, unknown)
         return total / (class_ids >= 0).sum().clamp(min=1)
 
     def class_rows(self) -> dict[str, Tensor]:

@@ -90,6 +90,10 @@ class Cells:
         grid = grid.to(rows.device, non_blocking=True)
         return cls(rows[..., :4], rows[..., 4:5], rows[..., 5:], grid[:, :2], grid[:, 2:])
 
+    def centres(self) -> Tensor:
+        """[N, 2] the middle of each cell, in canvas pixels."""
+        return (self.corners + 0.5) * self.strides
+
     def xyxy(self) -> Tensor:
         """[B, N, 4] boxes in canvas pixels."""
         centres = (self.offsets[..., :2] + self.corners) * self.strides

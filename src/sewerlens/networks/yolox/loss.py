@@ -4,18 +4,19 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from sewerlens.networks.detector import Targets
+from sewerlens.networks.detector import LossSettings, Targets
 from sewerlens.networks.overlap import iou
 from sewerlens.networks.yolox.head import Cells
 from sewerlens.networks.yolox.simota import assign
 
 _IOU_WEIGHT = 5.0
+_LEAST_CHANCE = 1e-6
 
 
 def yolox_loss(
-    cells: Cells, targets: Targets, *, with_l1: bool, chooser: Cells | None = None
+    cells: Cells, targets: Targets, settings: LossSettings, chooser: Cells | None = None
 ) -> Tensor:
-    """IoU, objectness and class terms, and optionally L1 on the offsets, per positive cell.
+    """IoU, objectness and class terms, and L1 on the offsets when finishing, per positive cell.
 
     The positive cells are chosen by the predictions of `chooser`, or else by the network's own.
     """
@@ -23,12 +24,22 @@ def yolox_loss(
     truth = targets.take(truths)
     ious = iou(cells.xyxy(), truth.xyxy)
     class_ids = torch.arange(cells.classes.shape[2], device=ious.device)
-    classes = (truth.class_ids[..., None] == class_ids) * ious.detach()[..., None]
-    per_positive = _IOU_WEIGHT * (1 - ious**2) + _cross_entropy(cells.classes, classes)
-    if with_l1:
+    named = truth.class_ids[..., None] == class_ids
+    unknown = settings.unknown_at(cells.centres(), cells.classes)
+    classes = _cross_entropy(cells.classes, named * ious.detach()[..., None], named | ~unknown)
+    per_positive = _IOU_WEIGHT * (1 - ious**2) + classes
+    if settings.finishing:
         per_positive = per_positive + (cells.offsets - _encode(truth.xyxy, cells)).abs().sum(dim=2)
     objectness = _cross_entropy(cells.objectness, positive[..., None].float())
-    return (objectness + per_positive * positive).sum() / positive.sum().clamp(min=1)
+    # Where an object of an unknown class may be, only the known classes' scores must be low.
+    unscored = -(_LEAST_CHANCE + 1 - cells.scores()).log() * ~unknown
+    objectness = torch.where(unknown.any(dim=2) & ~positive, unscored.sum(dim=2), objectness)
+    total = (objectness + per_positive * positive).sum() / positive.sum().clamp(min=1)
+    if settings.frame_weight:
+        total = total + settings.frame_weight * _frame_loss(
+            cells, named & positive[..., None], unknown
+        )
+    return total
 
 
 def imitation_loss(cells: Cells, teacher: Cells) -> Tensor:
@@ -40,8 +51,20 @@ def imitation_loss(cells: Cells, teacher: Cells) -> Tensor:
     return (objectness + per_positive * weight[..., 0]).sum() / weight.sum().clamp(min=1)
 
 
-def _cross_entropy(logits: Tensor, targets: Tensor) -> Tensor:
-    return functional.binary_cross_entropy_with_logits(logits, targets, reduction="none").sum(dim=2)
+def _frame_loss(cells: Cells, answering: Tensor, unknown: Tensor) -> Tensor:
+    """Each class's best score in a picture against whether it is there, as frames are judged.
+
+    `answering` and `unknown` are [B, N, classes]; the first marks the cells of true boxes.
+    """
+    present = answering.any(dim=1)
+    counted = torch.where(present[:, None], answering, ~unknown)
+    best = (cells.scores() * counted).amax(dim=1)
+    return -(_LEAST_CHANCE + torch.where(present, best, 1 - best)).log().sum(dim=1).mean()
+
+
+def _cross_entropy(logits: Tensor, targets: Tensor, counted: Tensor | bool = True) -> Tensor:
+    losses = functional.binary_cross_entropy_with_logits(logits, targets, reduction="none")
+    return (losses * counted).sum(dim=2)
 
 
 def _encode(xyxy: Tensor, cells: Cells) -> Tensor:

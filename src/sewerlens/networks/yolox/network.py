@@ -81,7 +81,7 @@ class Yolox(Detector):
         return cells.xyxy(), cells.scores()
 
     def loss(self, maps: Sequence[Tensor], targets: Targets, settings: LossSettings) -> Tensor:
-        return yolox_loss(Cells.from_maps(maps), targets, with_l1=settings.finishing)
+        return yolox_loss(Cells.from_maps(maps), targets, settings)
 
     def class_rows(self) -> dict[str, Tensor]:
         parameters = self.head.cls_preds.named_parameters("head.cls_preds")

@@ -28,7 +28,7 @@ def assign(cells: Cells, targets: Targets) -> Assignment:
     """Give each true box its k cheapest nearby cells, where k is the sum of its best IoUs."""
     # Tensors here are [B, true boxes, cells].
     truth, real = targets.xyxy[:, :, None], (targets.class_ids >= 0)[:, :, None]
-    apart = (truth[..., :2] + truth[..., 2:]) / 2 - (cells.corners + 0.5) * cells.strides
+    apart = (truth[..., :2] + truth[..., 2:]) / 2 - cells.centres()
     near = (apart.abs() < _CENTRE_RADIUS * cells.strides).all(dim=3) & real
     eligible = near.any(dim=1, keepdim=True) & real
 

@@ -11,10 +11,11 @@ from torch import Tensor
 
 from sewerlens.core.bundle import Bundle
 from sewerlens.core.canvas import Canvas
-from sewerlens.core.catalogue import match_classes
+from sewerlens.core.catalogue import kind_of
 from sewerlens.core.contract import Resize
 from sewerlens.core.errors import BundleError, DatasetError, UsageError
 from sewerlens.core.manifest import Architecture, Provenance
+from sewerlens.datasets.classes import in_model_order
 from sewerlens.datasets.dataset import Dataset, Frame
 from sewerlens.datasets.loading import check_images
 from sewerlens.metrics.direct import score_network
@@ -123,7 +124,9 @@ def _normalisation(
     """By accuracy if that is clear, or else by the user's word or the first layer's statistics."""
     chosen = origin.normalisation or min(networks, key=lambda n: strangeness(networks[n], images))
     if dataset:
-        boxed = [frame for frame in dataset.split("val") if len(frame.class_ids)]
+        boxed = [
+            frame for frame in dataset.split("val") if (frame.class_ids < len(origin.classes)).any()
+        ]
         frames = boxed[:: -(-len(boxed) // _SCORED_FRAMES)]
         scores = {name: _map50(one, frames, origin, canvas) for name, one in networks.items()}
         best = max(scores, key=lambda name: scores[name])
@@ -151,21 +154,18 @@ def _map50(network: Yolox, frames: list[Frame], origin: Origin, canvas: Canvas) 
 
 def _for_classes(dataset: Dataset, classes: tuple[str, ...]) -> Dataset:
     """With the model's class ids. With one split only, that split both calibrates and measures."""
-    known = match_classes(dataset.classes, classes)
-    ids = np.array([known.get(one, -1) for one in range(len(dataset.classes))], np.int32)
 
     def renamed(frames: list[Frame]) -> list[Frame]:
         check_images(frames)
-        kept = ((frame, ids[frame.class_ids] >= 0) for frame in frames)
-        return [
-            Frame(frame.path, frame.xyxy[rows], ids[frame.class_ids[rows]], frame.kinds[rows])
-            for frame, rows in kept
-        ]
+        frames, lacking = in_model_order(frames, dataset.classes, classes)
+        # A defect that the model lacks has no AP, but its frame is not sound pipe.
+        kept = np.array([True] * len(classes) + [kind_of(name) == "defect" for name in lacking])
+        return [frame.take(kept[frame.class_ids]) for frame in frames]
 
     splits = {
         name: renamed(dataset.splits.get(name) or dataset.frames) for name in ("train", "val")
     }
-    if not any(len(frame.class_ids) for frame in splits["val"]):
+    if not any((frame.class_ids < len(classes)).any() for frame in splits["val"]):
         raise DatasetError(
             f"{dataset.source}: no validation frame has a box of the model's classes"
         )
