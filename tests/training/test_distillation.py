@@ -1,13 +1,16 @@
+from dataclasses import replace
+
 import pytest
 import torch
 
 from sewerlens.core.errors import UsageError
 from sewerlens.datasets.read import read_dataset
+from sewerlens.networks.detector import LossSettings
 from sewerlens.networks.overlap import iou
 from sewerlens.networks.registry import build_network
 from sewerlens.training.batches import Batches
 from sewerlens.training.defaults import make_recipe
-from sewerlens.training.distillation import Teacher
+from sewerlens.training.distillation import Distiller, Teacher
 from sewerlens.training.learner import Learner
 from sewerlens.training.recipe import NO_AUGMENTATION
 from sewerlens.training.run import run_training
@@ -37,6 +40,24 @@ def test_a_pupil_finds_the_defects_from_a_transformer_teacher_alone(tiny_dataset
     best = scores.flatten(1).argmax(dim=1)
     assert (best % 2).tolist() == targets.class_ids[:, 0].tolist()
     assert iou(boxes[range(4), best // 2], targets.xyxy[:, 0]).min() > 0.5
+
+
+def test_a_teacher_has_no_say_outside_its_parts_and_classes(tiny_dataset):
+    frames = read_dataset(tiny_dataset).split("train")[:4]
+    frames = [replace(frame, part=part) for frame, part in zip(frames, "aabb", strict=True)]
+    weights = {"labels": 0, "features": 0, "parts": ["a"]}
+    recipe = make_recipe(
+        "yolox-nano", "test_resnet", canvas=(96, 64), batch_size=4, distillation=weights
+    )
+    pupil, teacher = (build_network(recipe.architecture, count) for count in (2, 1))
+    batch = Batches(frames, recipe)[0, False]
+    images = batch.canvases.permute(0, 3, 1, 2).float()
+    maps = [level.detach().requires_grad_() for level in pupil(images)]
+    distiller = Distiller(pupil, teacher, recipe.distillation)
+    distiller.loss(images, batch.taught, maps, batch.targets, LossSettings()).backward()
+    moved = maps[0].grad.abs().amax(dim=(2, 3)) > 1e-7
+    assert batch.taught.sum() == 2
+    assert moved.tolist() == [[taught] * 6 + [False] for taught in batch.taught.tolist()]
 
 
 def test_an_unsuitable_teacher_is_refused(tiny_bundle, tiny_dataset, tmp_path):

@@ -1,3 +1,4 @@
+import math
 from dataclasses import replace
 from pathlib import Path
 
@@ -53,6 +54,21 @@ def test_a_detection_is_not_punished_where_its_class_is_unknown(name):
     assert min(loss(0, everywhere), loss(1, a_corner), loss(1, None)) > 5
 
 
+def test_the_term_for_whole_pictures_is_that_of_each_classs_best_score():
+    network = build_network(Architecture(name="yolox-nano"), 3)
+    maps = [torch.zeros(1, 8, side, side) for side in (8, 4, 2)]
+    maps[0][0, [4, 6, 7], 7, 7] = 30, math.log(4), 30
+    unknown = boxes((0, 0, 64, 64, 2))
+    plain, weighted = (
+        network.loss(
+            maps, boxes((0, 0, 8, 8, 0)), LossSettings(unknown=unknown, frame_weight=weight)
+        )
+        for weight in (0, 2)
+    )
+    # Class 0 is there and scores 0.25, class 1 is not and scores 0.8, and class 2 may be.
+    assert (weighted - plain).item() == pytest.approx(-2 * math.log(0.25 * 0.2), abs=1e-3)
+
+
 def test_augmentation_keeps_an_unknown_class_over_every_object_of_its_frame(tiny_dataset):
     frames = [
         replace(frame, unknown=frozenset({1})) if (frame.class_ids == 0).any() else frame
@@ -60,7 +76,7 @@ def test_augmentation_keeps_an_unknown_class_over_every_object_of_its_frame(tiny
     ]
     varied = {"mosaic": 0.7, "mixup": 0.3, "wall": 0.2}
     recipe = make_recipe("yolox-nano", canvas=(96, 64), batch_size=64, augmentation=varied)
-    _, targets, unknown, _ = Batches(frames, recipe)[0, False]
+    _, targets, unknown, *_ = Batches(frames, recipe)[0, False]
     covered = {0: [], 1: []}
     for image, (xyxy, class_ids) in enumerate(zip(*targets, strict=True)):
         inside = unknown.cover((xyxy[:, :2] + xyxy[:, 2:]) / 2, 2)[image, :, 1]

@@ -51,7 +51,7 @@ def train(
     ] = None,
     teacher: Annotated[
         Path | None,
-        typer.Option(metavar="CHECKPOINT", help="A larger network's run, to learn from as well."),
+        typer.Option(metavar="PATH", help="A checkpoint or bundle to learn from as well."),
     ] = None,
     canvas: Canvas = None,
     epochs: Annotated[int | None, typer.Option(help="Passes over the frames.")] = None,

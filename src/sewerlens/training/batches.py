@@ -17,11 +17,15 @@ from sewerlens.training.recipe import Recipe
 
 
 class Batch(NamedTuple):
-    """UINT8 `canvases` [B, H, W, 3], their boxes, and the places where a class is `unknown`."""
+    """UINT8 `canvases` [B, H, W, 3], their boxes, and the places where a class is `unknown`.
+
+    A teacher, if there is one, is asked about the canvases that are `taught` [B].
+    """
 
     canvases: Tensor
     targets: Targets
     unknown: Targets
+    taught: Tensor
     finishing: bool
 
 
@@ -31,6 +35,7 @@ class Batches(Dataset[Batch]):
     def __init__(self, frames: Sequence[Frame], recipe: Recipe) -> None:
         self._frames = balanced(frames, recipe.balance)
         self._recipe = recipe
+        self._taught = [frame for frame in self._frames if self._is_taught(frame)]
         self.steps_per_epoch = -(-len(self._frames) // recipe.batch_size)
 
     def __getitem__(self, key: tuple[int, bool]) -> Batch:
@@ -49,13 +54,23 @@ class Batches(Dataset[Batch]):
             single = settings.model_copy(update={"mosaic": 0.0, "mixup": 0.0})
             settings, growth = recipe.finish_augmentation or single, 0
         canvas = Canvas(*recipe.canvas_grown_by(growth), recipe.resize)
-        samples = [augmented(self._frames[i], self._frames, canvas, settings, rng) for i in chosen]
+        frames = [self._frames[position] for position in chosen]
+        taught = list(map(self._is_taught, frames))
+        samples = [
+            augmented(frame, self._taught if is_taught else self._frames, canvas, settings, rng)
+            for frame, is_taught in zip(frames, taught, strict=True)
+        ]
         return Batch(
             torch.from_numpy(np.stack([sample.pixels for sample in samples])),
             _targets([sample.take(~sample.unknown) for sample in samples]),
             _targets([sample.take(sample.unknown) for sample in samples]),
+            torch.tensor(taught),
             finishing,
         )
+
+    def _is_taught(self, frame: Frame) -> bool:
+        parts = self._recipe.distillation.parts
+        return not parts or frame.part in parts
 
 
 def balanced(frames: Sequence[Frame], balance: float) -> list[Frame]:

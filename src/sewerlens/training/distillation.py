@@ -10,11 +10,15 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from sewerlens.core.bundle import Bundle
 from sewerlens.core.errors import UsageError
+from sewerlens.core.manifest import Provenance
 from sewerlens.networks.detector import Detector, LossSettings, Targets
+from sewerlens.networks.registry import build_network
 from sewerlens.networks.yolox.head import Cells
 from sewerlens.networks.yolox.loss import imitation_loss, yolox_loss
-from sewerlens.training.checkpoint import RunState, load_network
+from sewerlens.training.checkpoint import load_network
+from sewerlens.training.finetune import take_weights
 from sewerlens.training.recipe import Distillation
 
 _PROJECTOR_WIDTH = 1024
@@ -22,19 +26,26 @@ _PROJECTOR_WIDTH = 1024
 
 @dataclass(frozen=True)
 class Teacher:
-    """A finished run's averaged network, its state, and a hash of its checkpoint."""
+    """A trained network, its classes, whom it is owed to, and a hash that tells it from others."""
 
     network: Detector
-    state: RunState
+    classes: tuple[str, ...]
+    provenance: Provenance
     digest: str
 
     @classmethod
-    def open(cls, checkpoint: Path) -> "Teacher":
-        """Read a checkpoint."""
-        state, network = load_network(checkpoint)
-        with checkpoint.open("rb") as file:
+    def open(cls, location: Path) -> "Teacher":
+        """Read a checkpoint, or a bundle."""
+        if not location.is_file():
+            bundle = Bundle.open(location)
+            manifest = bundle.manifest
+            network = build_network(manifest.architecture, len(manifest.classes))
+            take_weights(network, manifest.labels, bundle)
+            return cls(network, manifest.labels, manifest.provenance, manifest.model_id)
+        state, network = load_network(location)
+        with location.open("rb") as file:
             digest = hashlib.file_digest(file, "sha256").hexdigest()
-        return cls(network.eval().requires_grad_(False), state, digest)
+        return cls(network, state.classes, state.recipe.provenance, digest)
 
 
 class _Tap:
@@ -61,49 +72,61 @@ class Distiller:
             nn.Conv2d(_PROJECTOR_WIDTH, self._teacher_tap.channels[-1], 1),
         )
         place: Any = {"device": next(pupil.parameters()).device}
-        self._teacher = teacher.to(**place, memory_format=torch.channels_last)
+        self._teacher = (
+            teacher.to(**place, memory_format=torch.channels_last).eval().requires_grad_(False)
+        )
         self.projector = projector.to(**place, memory_format=torch.channels_last)
-
-    def consult(self, images: Tensor) -> list[Tensor]:
-        """After the pupil has seen `images`: the teacher's maps, its features and the pupil's."""
-        with torch.no_grad():
-            maps = self._teacher(images)
-        middle, coarse = self._pupil_tap.maps[-2:]
-        size = middle.shape[2:]
-        guessed = self.projector(torch.cat((middle, functional.interpolate(coarse, size)), dim=1))
-        return [*maps, self._teacher_tap.maps[-1], guessed]
 
     def loss(
         self,
+        images: Tensor,
+        taught: Tensor,
         maps: Sequence[Tensor],
-        consulted: Sequence[Tensor],
         targets: Targets,
         settings: LossSettings,
     ) -> Tensor:
-        """Against the labels, the teacher's output and the teacher's features."""
-        *teacher_maps, features, guessed = consulted
-        cells, teacher = Cells.from_maps(maps), Cells.from_maps(teacher_maps)
-        teacher = _with_other_classes(teacher, cells, targets)
-        features = functional.interpolate(features.float(), guessed.shape[2:], mode="bilinear")
+        """Against the labels, and in the `taught` [B] images the teacher's output and features.
+
+        Call it under autocast, just after the pupil has made its `maps` from `images`.
+        """
+        weights, cells = self._weights, Cells.from_maps(maps)
+        exactly = torch.autocast(images.device.type, enabled=False)
+        if not taught.any():
+            with exactly:
+                return weights.labels * yolox_loss(cells, targets, settings)
+        with torch.no_grad():
+            teacher = Cells.from_maps(self._teacher(images[taught]))
+        features = self._feature_loss(taught) if weights.features else 0
+        with exactly:
+            teacher = _completed(teacher, cells, taught, targets)
+            # The teacher chooses the positive cells, so that the two terms do not pull apart.
+            labels = yolox_loss(cells, targets, settings, chooser=teacher)
+            output = imitation_loss(cells, teacher)
+        return weights.labels * labels + weights.output * output + weights.features * features
+
+    def _feature_loss(self, taught: Tensor) -> Tensor:
+        middle, coarse = (level[taught] for level in self._pupil_tap.maps[-2:])
+        size = middle.shape[2:]
+        guessed = self.projector(torch.cat((middle, functional.interpolate(coarse, size)), dim=1))
+        features = functional.interpolate(self._teacher_tap.maps[-1].float(), size, mode="bilinear")
         # Standardised, or a few loud channels would be all that counts.
         features = functional.batch_norm(features, None, None, training=True)
-        # The teacher chooses the positive cells, so that the two terms do not pull apart.
-        labels = yolox_loss(cells, targets, settings, chooser=teacher)
-        return (
-            self._weights.labels * labels
-            + self._weights.output * imitation_loss(cells, teacher)
-            + self._weights.features * functional.mse_loss(guessed.float(), features)
-        )
+        return functional.mse_loss(guessed.float(), features)
 
 
-def _with_other_classes(teacher: Cells, pupil: Cells, targets: Targets) -> Cells:
-    """For a class that the teacher lacks, and inside its boxes, the pupil is left as it is."""
-    taught, count = teacher.classes.shape[2], pupil.classes.shape[2]
-    other = targets.cover(pupil.centres(), count)[..., taught:].any(dim=2, keepdim=True)
-    either = torch.maximum(teacher.objectness, pupil.objectness.detach())
-    return replace(
-        teacher,
-        offsets=torch.where(other, pupil.offsets.detach(), teacher.offsets),
-        objectness=torch.where(other, either, teacher.objectness),
-        classes=torch.cat((teacher.classes, pupil.classes[..., taught:].detach()), dim=2),
+@torch.no_grad()
+def _completed(teacher: Cells, pupil: Cells, taught: Tensor, targets: Targets) -> Cells:
+    """The pupil's own output, which moves it nowhere, wherever the teacher has nothing to say.
+
+    That is in images that are not taught, for classes that the teacher lacks, and on the objects
+    of those classes.
+    """
+    count = teacher.classes.shape[2]
+    own = torch.cat((pupil.offsets, pupil.objectness, pupil.classes), dim=2)
+    told = own.clone()
+    told[taught, :, : 5 + count] = torch.cat(
+        (teacher.offsets, teacher.objectness, teacher.classes), dim=2
     )
+    other = targets.cover(pupil.centres(), pupil.classes.shape[2])[..., count:].any(dim=2)
+    rows = torch.where((other & (own[..., 4] > told[..., 4]))[..., None], own, told)
+    return replace(pupil, offsets=rows[..., :4], objectness=rows[..., 4:5], classes=rows[..., 5:])

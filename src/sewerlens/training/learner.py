@@ -133,7 +133,7 @@ class Learner:
         )
         with self._mixed_precision():
             maps = self.network(images)
-            consulted = self._distiller.consult(images) if self._distiller else []
-        if self._distiller:
-            return self._distiller.loss(maps, consulted, targets, settings)
+            if self._distiller:
+                taught = batch.taught.to(self._device)
+                return self._distiller.loss(images, taught, maps, targets, settings)
         return self.network.loss(maps, targets, settings)

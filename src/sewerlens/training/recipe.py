@@ -41,11 +41,15 @@ NO_AUGMENTATION = Augmentation.model_validate(
 
 
 class Distillation(Record):
-    """The weights of the labels, a teacher's output and its features in a pupil's loss."""
+    """The weights of the labels, a teacher's output and its features in a pupil's loss.
+
+    If any `parts` of the dataset are named, the teacher is asked only about their frames.
+    """
 
     labels: NonNegativeFloat = 0.5
     output: NonNegativeFloat = 1.0
     features: NonNegativeFloat = 50.0
+    parts: tuple[str, ...] = ()
 
 
 class Filling(Record):

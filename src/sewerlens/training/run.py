@@ -54,9 +54,9 @@ def run_training(
             raise UsageError(f"{parent.folder} holds another network than the one asked for")
         recipe = _owing(recipe, parent.manifest.provenance)
     if teacher:
-        if teacher.state.classes != dataset.classes[: len(teacher.state.classes)]:
-            raise UsageError(f"the teacher's classes are {', '.join(teacher.state.classes)}")
-        recipe = _owing(recipe, teacher.state.recipe.provenance)
+        if teacher.classes != dataset.classes[: len(teacher.classes)]:
+            raise UsageError(f"the teacher's classes are {', '.join(teacher.classes)}")
+        recipe = _owing(recipe, teacher.provenance)
     state = RunState(
         recipe=recipe,
         classes=dataset.classes,
