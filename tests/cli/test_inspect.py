@@ -29,9 +29,9 @@ def test_a_days_work(server, short_video, page, tmp_path):
     assert all((out / row["snapshot"]).is_file() for row in rows)
 
     page.goto((out / "index.html").as_uri())
-    assert page.locator("#surveys a").all_inner_texts() == ["=P2", "P1"]
-    assert "bad.avi" in page.inner_text(".alert")
-    page.click("#surveys a")
+    assert page.locator("#pipes a").all_inner_texts() == ["=P2", "P1"]
+    assert "bad.avi" in page.inner_text("#pipes tbody tr")
+    page.click("#pipes a")
     assert "M1" in page.inner_text("header")
 
     written = (out / "north-a/report.html").stat().st_mtime_ns
@@ -46,8 +46,8 @@ def test_a_days_work(server, short_video, page, tmp_path):
     (tmp_path / "r.json").write_text(json.dumps(decided))
     assert sewerlens("review", "r.json", "--report", "day/out", cwd=tmp_path).returncode == 0
     page.goto((out / "index.html").as_uri())
-    assert page.locator("#surveys a").all_inner_texts() == ["P1", "=P2"]
-    assert "bad.avi" in page.inner_text(".alert")
+    assert page.locator("#pipes a").all_inner_texts() == ["P1", "=P2"]
+    assert "bad.avi" in page.inner_text("#pipes tbody tr")
 
     changed = sewerlens(*call, "--fps", 1, cwd=tmp_path).stdout.splitlines()
     assert ["kept" in line for line in changed[:2]] == [False, True]

@@ -50,6 +50,9 @@ def draw_boxes(pixels: Pixels, boxes: Iterable[tuple[Box, str, str]]) -> Pixels:
     tags: list[tuple[Box, str, tuple[int, ...]]] = []
     for box, label, caption in boxes:
         blue_first = tuple(bytes.fromhex(colour_of(label)[1:])[::-1])
+        # On black, or a red box would vanish in a clay pipe.
+        casing = (box[0] - 1, box[1] - 1, box[2] + 1, box[3] + 1)
+        pen.rectangle(casing, outline="black", width=line + 2)
         pen.rectangle(box, outline=blue_first, width=line)
         width, height = pen.textlength(caption, _font(font_size)) + 2 * line, font_size + 2 * line
         left, top = max(0, min(box[0], picture.width - width)), max(0, box[1] - height)

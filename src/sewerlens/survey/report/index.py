@@ -1,19 +1,16 @@
 """The index and the combined table over every report in a folder."""
 
 import json
-from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
-from urllib.parse import quote
 
 from natsort import natsorted
 
 from sewerlens.core.errors import ReportError
 from sewerlens.core.files import staged
-from sewerlens.survey.records import OBSERVATIONS, Survey
-from sewerlens.survey.report.folder import OBSERVATIONS_CSV, REPORT
-from sewerlens.survey.report.page import title_of
-from sewerlens.survey.report.rendering import render_to
+from sewerlens.survey.records import OBSERVATIONS, PipeFacts, Survey
+from sewerlens.survey.report.folder import OBSERVATIONS_CSV
+from sewerlens.survey.report.pipes import failed_row, pipe_rows, write_work_list
 from sewerlens.survey.report.spreadsheet import write_observations
 
 INDEX = "index.html"
@@ -43,13 +40,6 @@ def write_index(out: Path, faults: Mapping[str, str | None]) -> None:
             failed[path.parent.name] = str(error)
     surveys.sort(key=lambda entry: -len(entry[0].findings))
     write_observations(out / OBSERVATIONS_CSV, surveys)
-    entries = [
-        {
-            "survey": survey,
-            "title": title_of(survey),
-            "link": quote(f"{name}/{REPORT}"),
-            "counts": Counter(one.label for one in survey.findings).most_common(),
-        }
-        for survey, name in surveys
-    ]
-    render_to(out / INDEX, "index.html", entries=entries, failed=failed)
+    rows = [row for survey, name in surveys for row in pipe_rows(survey, name)]
+    rows += [failed_row(source, PipeFacts(), fault) for source, fault in failed.items()]
+    write_work_list(out, rows)

@@ -7,18 +7,12 @@ from typing import Any
 import jinja2
 
 from sewerlens.core.files import staged
-
-
-def _clock(seconds: float) -> str:
-    minutes, rest = divmod(int(seconds), 60)
-    return (
-        f"{minutes // 60}:{minutes % 60:02}:{rest:02}" if minutes >= 60 else f"{minutes}:{rest:02}"
-    )
+from sewerlens.detection.drawing import colour_of
+from sewerlens.survey.report import wording
 
 
 @cache
-def template(name: str) -> jinja2.Template:
-    """One of the files in `templates`."""
+def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__),
         autoescape=True,
@@ -26,8 +20,22 @@ def template(name: str) -> jinja2.Template:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"clock": _clock, "spoken": lambda label: label.replace("_", " ")}
-    return environment.get_template(name)
+    environment.globals["zip"] = zip
+    environment.filters |= {
+        "clock": wording.time_text,
+        "colour": colour_of,
+        "file_name": wording.file_name,
+        "percent": lambda share: f"{100 * share:.2f}%",
+        "plural": wording.plural,
+        "spoken": wording.spoken,
+        "without_folders": wording.without_folders,
+    }
+    return environment
+
+
+def template(name: str) -> jinja2.Template:
+    """One of the files in `templates`."""
+    return _environment().get_template(name)
 
 
 def render_to(path: Path, name: str, **values: Any) -> None:

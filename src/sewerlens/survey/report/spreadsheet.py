@@ -4,11 +4,20 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from sewerlens.core.spreadsheet import write_csv
+from sewerlens.standards.fields import Coding
 from sewerlens.survey.records import PipeFacts, Survey
+from sewerlens.survey.report.wording import time_of
 
 _FIELDS = (
     *("id", "label", "code", "pacp", "score", "start_time", "end_time", "distance", "end_distance"),
     *("unit", "clock_from", "clock_to", "review", "note"),
+)
+# After the others, which keep their places.
+_LATER_FIELDS = (
+    "number",
+    "run",
+    "kind",
+    *(name for name in Coding.model_fields if name not in _FIELDS),
 )
 _PIPE_COLUMNS = ("pipe_id", "upstream_manhole", "downstream_manhole", "direction", "date")
 
@@ -16,6 +25,7 @@ _PIPE_COLUMNS = ("pipe_id", "upstream_manhole", "downstream_manhole", "direction
 def write_observations(path: Path, surveys: Iterable[tuple[Survey, str]]) -> None:
     """A row for each finding of each (survey, its folder relative to `path`'s)."""
     header = ("source", *_PIPE_COLUMNS, *_FIELDS, "x1", "y1", "x2", "y2", "image", "snapshot")
+    header += (*_LATER_FIELDS, "time")
     rows = (
         (
             survey.source,
@@ -24,6 +34,8 @@ def write_observations(path: Path, surveys: Iterable[tuple[Survey, str]]) -> Non
             *(one.box or (None,) * 4),
             survey.pictures[one.frame].image if one.frame else None,
             Path(folder, one.snapshot).as_posix() if one.snapshot else None,
+            *(getattr(one, name) for name in _LATER_FIELDS),
+            time_of(one, survey),
         )
         for survey, folder in surveys
         for one in survey.standing
