@@ -3,9 +3,12 @@ import numpy as np
 import pytest
 
 from sewerlens.survey.distance import counter
-from sewerlens.survey.distance.counter import CounterReader
-from sewerlens.survey.distance.locate import locate_counter, read_still
+from sewerlens.survey.distance.choice import choose_counter
+from sewerlens.survey.distance.locate import read_still
+from sewerlens.survey.distance.misreads import checked_odometer
 from sewerlens.survey.distance.odometer import Odometer
+from sewerlens.survey.distance.progress import PictureProgress
+from sewerlens.survey.distance.search import NumberSearch
 from sewerlens.survey.distance.sources import measure_distances
 from sewerlens.survey.distance.text import find_figures
 from sewerlens.survey.scan.frames import ScannedFrame
@@ -37,6 +40,19 @@ from support.pictures import view
         ("DN 300 mm", []),
         ("Length: 45.0 m", []),
         ("-1.5°", []),
+        ("1 234.5 m", [(1234.5, "m")]),
+        ("Dist 1,234.5 ft", [(1234.5, "ft")]),
+        ("LC1: 1.234,50m", [(1234.5, "m")]),
+        ("MH 1 234.5 m", [(234.5, "m")]),
+        ("228 123.4 m", [(123.4, "m")]),
+        ("STA 1+23.4", [(123.4, None)]),
+        ("Sta.12+05 ft", [(1205, "ft")]),
+        ("0+012.30 m", [(12.3, "m")]),
+        ("LC1+12.30m", [(12.3, "m")]),
+        ("12.3m / 45.0m", [(12.3, "m")]),
+        ("12,3/45,0 m", [(12.3, "m")]),
+        ("41 of 150 ft", [(41, "ft")]),
+        ("Pitch -1.5  Roll 2.0  Remaining 32.7 m", []),
     ],
 )
 def test_distances_are_told_from_other_text(text, expected):
@@ -53,10 +69,15 @@ def test_distances_are_told_from_other_text(text, expected):
         ([14.0, 14.0, 14.0, 0.0, 0.0, 0.1, 0.3], []),
         ([1.0, 1.2, 1.4, 1.4, 1.2, 1.0], []),
         ([0.0, 2.0, 4.0, 6.0, 8.0], []),
+        ([*[0.0] * 9, 2.0, 4.0, 6.0, 6.0, 6.0], []),
+        ([35.1, 35.3, *[635.4] * 5, 35.4, 35.6, 35.8, 36.2, 36.4, 36.6], [2, 3, 4, 5, 6]),
+        ([34.5, 34.7, 34.9, 35.1, 35.3, 35.4, *[635.4] * 5], [6, 7, 8, 9, 10]),
+        ([*[635.4] * 4, 35.4, 35.3, 35.1, 34.9, 34.7], [0, 1, 2, 3]),
+        ([19.6, 19.8, 20.0, 20.0, 0.0, 0.0, 0.2], []),
     ],
 )
 def test_readings_are_checked_against_their_neighbours(values, dropped):
-    kept = Odometer.checked(list(enumerate(values)), "m").readings
+    kept = checked_odometer(list(enumerate(values)), "m").readings
     assert [time for time in range(len(values)) if time not in kept] == dropped
 
 
@@ -99,12 +120,38 @@ STYLES = {
 }
 
 
+def chosen(frames, region=None, radii=0.0):
+    """The counter's value in each frame, one a second, in which it was read."""
+    search = NumberSearch(region)
+    for time, frame in enumerate(frames):
+        search.add(time, frame, radii)
+    search.finish()
+    progress = PictureProgress((time, radii or None) for time in range(len(frames)))
+    readings, _ = choose_counter(search.numbers, progress, is_pointed_out=bool(region))
+    return [figure.value for figure in readings.values()]
+
+
 @pytest.mark.parametrize("style", STYLES)
 def test_the_counter_is_found_and_read(style):
     frames = [overlaid(*STYLES[style](value, index)) for index, value in enumerate(VALUES)]
-    read = CounterReader(locate_counter(frames))
-    assert [read(frame).value for frame in frames] == VALUES
-    assert read(overlaid(*[("12 TO 3", x, y) for _, x, y in STYLES[style](0, 0)])) is None
+    caption = overlaid(*[("12 TO 3", x, y) for _, x, y in STYLES[style](0, 0)])
+    assert chosen([*frames, caption]) == VALUES
+
+
+def test_a_counter_that_comes_late_and_moves_is_looked_for_again():
+    frames = [SCENE] + [
+        overlaid((f"{1230 + 30 * second} cm", *((30, 40) if second < 6 else (450, 450))))
+        for second in range(12)
+    ]
+    assert chosen(frames, radii=2) == pytest.approx(12.3 + 0.3 * np.arange(12))
+
+
+def test_a_faint_counter_does_not_stick():
+    frames = [SCENE.copy() for _ in range(4)]
+    for frame, text in zip(frames, ("13.6m", "13.8m", "13.9m", "13.3m"), strict=True):
+        frame[420:, 500:] = 70
+        cv2.putText(frame, text, (530, 455), 0, 0.6, (115,) * 3, 1, cv2.LINE_AA)
+    assert chosen(frames) == [13.6, 13.8, 13.9, 13.3]
 
 
 def test_a_number_that_never_changes_is_no_counter_unless_the_user_says_so():
@@ -112,18 +159,16 @@ def test_a_number_that_never_changes_is_no_counter_unless_the_user_says_so():
         overlaid(("45.0 m", 30, 40), (f"10:41:0{index}", 400, 40), ("117", 30, 450))
         for index in range(3)
     ]
-    assert locate_counter(frames) is None
-    assert CounterReader(locate_counter(frames, (0, 380, 200, 480)))(frames[0]).value == 117
+    assert chosen(frames) == []
+    assert chosen(frames, (0, 380, 200, 480)) == [117] * 3
 
 
 def test_an_unchanged_counter_is_not_read_again(monkeypatch):
     frames = [overlaid((f"{value} m", 30, 40)) for value in (1.8, 1.8, 1.8, 1.9)]
-    read, calls, real = CounterReader(locate_counter(frames)), [], counter.read_line
+    calls, real = [], counter.read_line
     monkeypatch.setattr(counter, "read_line", lambda crop: calls.append(1) or real(crop))
     noise = np.random.default_rng(0).integers(6, size=(4, *SCENE.shape), dtype=np.uint8)
-    assert [read(cv2.add(*pair)).value for pair in zip(frames, noise, strict=True)] == [1.8] * 3 + [
-        1.9
-    ]
+    assert chosen([cv2.add(*pair) for pair in zip(frames, noise, strict=True)]) == [1.8] * 3 + [1.9]
     assert len(calls) == 2
 
 

@@ -7,8 +7,7 @@ import numpy as np
 import pytest
 
 from sewerlens.core.errors import InputError, VideoError
-from sewerlens.video.picture import is_blank, thumbnail
-from sewerlens.video.reader import VideoReader
+from sewerlens.video.reader import TimedFrame, VideoReader
 from sewerlens.video.writer import VideoWriter
 from support.pictures import view
 from support.videos import join_tracks, write_video
@@ -237,15 +236,6 @@ def test_an_absurd_pixel_shape_is_refused(tmp_path):
         read(path)
 
 
-def test_blank_pictures_are_told_from_dark_pipe():
-    scene = view(None).pixels
-    blue = np.full_like(scene, (200, 0, 0))
-    cv2.putText(blue, "NO SIGNAL", (200, 240), 0, 1.5, (255, 255, 255), 3)
-    snow = np.random.default_rng(0).integers(256, size=(480, 640, 1), dtype=np.uint8).repeat(3, 2)
-    pictures = (scene * 0, blue, snow, scene, scene // 6)
-    assert [is_blank(thumbnail(one)) for one in pictures] == [True, True, True, False, False]
-
-
 def test_written_video_keeps_its_times(tmp_path):
     with VideoWriter(tmp_path / "a.mp4", 5) as writer:
         for time, picture in zip((0, 0.2, 1), numbered(3), strict=True):
@@ -253,22 +243,9 @@ def test_written_video_keeps_its_times(tmp_path):
     assert [frame.time for frame in read(tmp_path / "a.mp4", 0)[0]] == pytest.approx([0, 0.2, 1])
 
 
-@pytest.mark.parametrize(("codec", "suffix"), [*KINDS, ("libx264", "h264"), ("joined", "mpg")])
-def test_glimpses_come_from_all_over_the_video(tmp_path, codec, suffix):
-    path = tmp_path / f"a.{suffix}"
-    write_video(path, numbered(100) * 4, "mpeg2video" if codec == "joined" else codec)
-    if codec == "joined":
-        path.write_bytes(path.read_bytes() * 2)
+@pytest.mark.parametrize(("codec", "suffix"), KINDS[::2])
+def test_excerpts_are_found_by_seeking(tmp_path, codec, suffix):
+    path = write_video(tmp_path / f"a.{suffix}", numbered(100) * 2, codec)
     with VideoReader(path) as video:
-        times = [frame.time for frame in video.glimpses([0.5, 0.1, 0.9])]
-    assert times == pytest.approx([3, 6, 9] if suffix == "h264" else [8, 1.6, 14.4], abs=0.5)
-
-
-def test_previews_are_small_and_only_near_sampled_frames(tmp_path):
-    path = write_video(tmp_path / "a.mp4", [view().pixels] * 110, rate=10)
-    with VideoReader(path) as video:
-        first, second = video.frames(0.1, previews=True)
-    times = [one.time for one in second.previews]
-    assert (first.previews[0].pixels().shape, times[-1]) == ((360, 480, 3), second.time)
-    assert len(times) > 10
-    assert all(time <= 2 or time >= 8 for time in times)
+        time, pixels, _ = next(video.excerpts([(6, 7)], seek=True))
+        assert (time, index_of(TimedFrame(time, pixels()))) == pytest.approx((6, 50), abs=4)

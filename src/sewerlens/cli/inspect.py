@@ -79,6 +79,8 @@ def inspect(
             if outcome.survey:
                 place = f"{outcome.folder / REPORT}{_REMARKS[outcome.status]}"
                 print(printable(f"{outcome.source}: {_summary(outcome.survey)}. Report: {place}"))
+                for note in outcome.survey.coverage.notes:
+                    say(f"{outcome.source}: {note}")
             if outcome.error:
                 say(f"{outcome.source}: {outcome.error}")
                 failed = True

@@ -18,7 +18,7 @@ from sewerlens.detection.inputs import Source
 class Finding:
     """The detections in one image, or in a video's frame at `time`, whose `pixels` are kept.
 
-    A `blank` frame shows no scene, so having no detections says nothing about the pipe.
+    A `blank` frame shows no pipe, so having no detections says nothing about the pipe.
     """
 
     source: Source
@@ -88,14 +88,15 @@ def _detect_video(
     client: Client, source: Source, rate: float, min_score: float | None
 ) -> Iterator[Finding]:
     require("survey", "Reading video")
-    from sewerlens.video.picture import is_blank, thumbnail
+    from sewerlens.video.picture import thumbnail
     from sewerlens.video.reader import VideoReader
+    from sewerlens.video.visibility import why_unseen
 
     with VideoReader(source.path) as video:
         for frame, result in client.detect_each(
             video.frames(rate), lambda one: one.pixels, min_score
         ):
-            blank = not result.detections and is_blank(thumbnail(frame.pixels))
+            blank = not result.detections and bool(why_unseen(thumbnail(frame.pixels)))
             yield Finding(source, result.detections, frame.time, frame.pixels, blank)
         if fault := video.fault():
             raise fault

@@ -6,7 +6,8 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from sewerlens.survey.distance.odometer import Odometer, Reading, convert
+from sewerlens.survey.distance.odometer import Odometer, convert
+from sewerlens.survey.distance.progress import Reading
 from sewerlens.survey.distance.sources import Distances
 from sewerlens.survey.records import Coverage, Run, Stretch
 from sewerlens.survey.scan.coverage import with_distances

@@ -1,5 +1,6 @@
 """Decoded frames to the picture that a player shows: progressive, square pixels, upright."""
 
+import threading
 from collections.abc import Callable
 from fractions import Fraction
 from functools import partial
@@ -12,8 +13,9 @@ from av.video.reformatter import VideoReformatter
 from sewerlens.core.contract import check_image_size
 from sewerlens.core.decoding import Array, Pixels, Size
 
+SKETCH_HEIGHT = 120
+
 _THUMBNAIL = (64, 48)
-_MIN_CONTRAST = 3.0
 _SAME_SHAPE_SHARE = 0.15
 
 
@@ -28,18 +30,32 @@ class PictureConverter:
         self._pixel_aspect = pixel_aspect or Fraction(1)
         self._first_size: Size | None = None
         # One for each use, since setting one up costs more than running it.
-        self._converter, self._later_converter, self._shrinker = (
-            VideoReformatter() for _ in range(3)
+        self._converter, self._later_converter, self._shrinker, self._sketcher = (
+            VideoReformatter() for _ in range(4)
         )
+        self._converting, self._filtering = threading.Lock(), threading.Lock()
         self._field_graphs: dict[tuple[int, int, str], av.filter.Graph] = {}
 
     def __call__(self, frame: av.VideoFrame) -> Pixels:
-        """BGR [H, W, 3] in the display shape."""
-        converted = self._converter.reformat(self._progressive(frame), format="bgr24", threads=1)
+        """BGR [H, W, 3] in the display shape. Any thread may ask."""
+        source = self._progressive(frame)
+        with self._converting:
+            converted = self._converter.reformat(source, format="bgr24", threads=1)
         pixels: Array = converted.to_ndarray()
         if pixels.shape[1::-1] != (size := self._size(frame)):
             pixels = cv2.resize(pixels, size, interpolation=cv2.INTER_LINEAR)
         return _upright(pixels, frame.rotation)
+
+    def sketch(self, frame: av.VideoFrame) -> Pixels:
+        """A small grey copy in the display shape, whose shorter side is `SKETCH_HEIGHT`."""
+        sides = self._size(frame)
+        width, height = (
+            min(round(side * SKETCH_HEIGHT / min(sides)), 4 * SKETCH_HEIGHT) for side in sides
+        )
+        small = self._sketcher.reformat(
+            frame, width, height, "gray", interpolation="AREA", threads=1
+        )
+        return _upright(small.to_ndarray(), frame.rotation)
 
     def later(self, frame: av.VideoFrame, longest_side: int) -> Callable[[], Pixels]:
         """A function that gives the picture shrunk, and may be called on one other thread."""
@@ -71,7 +87,8 @@ class PictureConverter:
         return width, first_height
 
     def _progressive(self, frame: av.VideoFrame) -> av.VideoFrame:
-        return self._top_field(frame) if frame.interlaced_frame else frame
+        with self._filtering:
+            return self._top_field(frame) if frame.interlaced_frame else frame
 
     def _top_field(self, frame: av.VideoFrame) -> av.VideoFrame:
         """One field has no combing, and unlike other deinterlacers needs no neighbouring frames."""
@@ -94,17 +111,9 @@ def _upright(pixels: Array, rotation: int) -> Pixels:
 
 
 def thumbnail(pixels: Pixels) -> Pixels:
-    """A tiny grey copy, in which sensor noise has averaged out."""
+    """A tiny grey copy of a picture or a sketch, in which sensor noise has averaged out."""
     width, height = _THUMBNAIL
     # Averaging by a whole factor is many times faster than by a fraction.
     small = cv2.resize(pixels, (4 * width, 4 * height), interpolation=cv2.INTER_LINEAR)
-    grey = cv2.cvtColor(small, cv2.COLOR_BGR2GRAY)
+    grey = cv2.cvtColor(small, cv2.COLOR_BGR2GRAY) if small.ndim == 3 else small
     return np.asarray(cv2.resize(grey, _THUMBNAIL, interpolation=cv2.INTER_AREA))
-
-
-def is_blank(small: Pixels) -> bool:
-    """Whether a `thumbnail` shows no scene: black, a no-signal colour or snow, captions aside."""
-    smooth = cv2.blur(cv2.medianBlur(small, 5), (3, 3))
-    levels, grain = (np.sort(one, None, "stable") for one in (smooth, cv2.absdiff(small, smooth)))
-    contrast = int(levels[small.size * 85 // 100]) - int(levels[small.size * 15 // 100])
-    return bool(contrast <= _MIN_CONTRAST + 0.75 * grain[small.size // 2])

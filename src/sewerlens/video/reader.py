@@ -32,8 +32,6 @@ _TIME_SLACK = 1e-3
 _RESTART_SECONDS = 1.0
 # Containers round their length, and the last frame may be held a little.
 _LENGTH_SLACK_SECONDS = 1.0
-_GLIMPSE_STEP_SECONDS = 3.0
-_GLIMPSE_RATE = 1.0
 _SEEK_BEYOND_SECONDS = 3.0
 
 
@@ -51,6 +49,26 @@ class TimedFrame:
     time: float
     pixels: Pixels
     previews: tuple[Preview, ...] = ()
+
+
+class DecodedFrame(NamedTuple):
+    """A frame as the decoder gave it. Most are never looked at, so pictures are made on demand."""
+
+    time: float
+    frame: av.VideoFrame
+    converter: PictureConverter
+
+    def pixels(self) -> Pixels:
+        """As in a `TimedFrame`."""
+        return self.converter(self.frame)
+
+    def sketch(self) -> Pixels:
+        """A small grey copy."""
+        return self.converter.sketch(self.frame)
+
+    def preview(self) -> Preview:
+        """A copy for clips."""
+        return Preview(self.time, self.converter.later(self.frame, _PREVIEW_SIDE))
 
 
 class VideoReader:
@@ -78,6 +96,7 @@ class VideoReader:
         self._frame_seconds = 1 / float(self._stream.guessed_rate or 25)
         self._origin = (self._container.start_time or 0) / av.time_base
         self.duration = self._declared_duration()
+        self.every_frame = False
         self.end_time = 0.0
         self.gaps: list[tuple[float, float]] = []
         self.notes: list[str] = []
@@ -96,36 +115,17 @@ class VideoReader:
         if isinstance(error, av.FFmpegError) and not isinstance(error, OSError):
             raise VideoError(f"video cannot be processed ({error.strerror})") from error
 
-    def frames(self, rate: float, *, previews: bool = False) -> Iterator[TimedFrame]:
-        """The first frame of each 1/`rate` seconds, or every frame if `rate` is 0.
+    def frames(self, rate: float) -> Iterator[TimedFrame]:
+        """The first frame of each 1/`rate` seconds, or every frame if `rate` is 0."""
+        last_slot = -1
+        for frame in self.decoded(rate):
+            if not rate or slot_of(frame.time, rate) > last_slot:
+                last_slot = slot_of(frame.time, rate)
+                yield TimedFrame(frame.time, frame.pixels())
 
-        With `previews`, each also has small copies of the frames that led up to it.
-        """
-        last_slot, last_time, last_preview = -1, -math.inf, -1
-        between: list[Preview] = []
-        for time, frame in self._sound_frames(rate):
-            is_sampled = not rate or _slot(time, rate) > last_slot
-            if previews and (is_sampled or _slot(time, PREVIEW_RATE) > last_preview):
-                to_next = 0 if is_sampled else (last_slot + 1) / rate - time
-                if min(time - last_time, to_next) <= PREVIEW_REACH_SECONDS:
-                    last_preview = _slot(time, PREVIEW_RATE)
-                    between.append(Preview(time, self._convert.later(frame, _PREVIEW_SIDE)))
-            if is_sampled:
-                yield TimedFrame(time, self._convert(frame), tuple(between))
-                last_slot, last_time, between = _slot(time, rate), time, []
-
-    def glimpses(self, shares: Sequence[float]) -> Iterator[TimedFrame]:
-        """A frame from about each of those shares of the length, without reading the rest."""
-        with VideoReader(self._path) as again:
-            frames = again._sound_frames(_GLIMPSE_RATE)
-            for share in shares:
-                if self.duration:
-                    start = share * self.duration
-                    frames = again._seek(start, _GLIMPSE_RATE)
-                else:  # The length is unknown, so go on a little each time.
-                    start = again.end_time + _GLIMPSE_STEP_SECONDS
-                if timed := next((one for one in frames if one[0] >= start), None):
-                    yield TimedFrame(timed[0], again._convert(timed[1]))
+    def decoded(self, rate: float) -> Iterator[DecodedFrame]:
+        """Those frames and all that they depend on; while `every_frame` is set, the rest too."""
+        return (DecodedFrame(*timed, self._convert) for timed in self._sound_frames(rate))
 
     def excerpts(
         self, stretches: Sequence[tuple[float, float]], *, seek: bool
@@ -136,7 +136,7 @@ class VideoReader:
         """
 
         def preview(frame: av.VideoFrame) -> Pixels:
-            return self._develop.later(frame, _PREVIEW_SIDE)()
+            return self._convert.later(frame, _PREVIEW_SIDE)()
 
         frames = self._sound_frames(0)
         for start, end in stretches:
@@ -144,7 +144,7 @@ class VideoReader:
                 frames = self._seek(start, 0)
             for time, frame in frames:
                 if time >= start:
-                    yield time, partial(self._develop, frame), partial(preview, frame)
+                    yield time, partial(self._convert, frame), partial(preview, frame)
                 if time >= end:
                     break
 
@@ -230,14 +230,21 @@ class VideoReader:
 
     def _may_be_sampled(self, packet: "av.Packet[VideoStream]", rate: float) -> bool:
         """If not, and no other frame depends on it, the frame need not be decoded at all."""
-        if not rate or self._is_avi or packet.pts is None or packet.time_base is None:
+        if (
+            self.every_frame
+            or not rate
+            or self._is_avi
+            or packet.pts is None
+            or packet.time_base is None
+        ):
             return True
         time = float(packet.pts * packet.time_base) - self._origin
         step = float((packet.duration or 0) * packet.time_base)
         if abs(step - self._frame_seconds) > _TIME_SLACK:
             return True
-        return _slot(time, rate) != _slot(time - step - _TIME_SLACK, rate)
+        return slot_of(time, rate) != slot_of(time - step - _TIME_SLACK, rate)
 
 
-def _slot(time: float, rate: float) -> int:
+def slot_of(time: float, rate: float) -> int:
+    """Which 1/`rate` of a second a frame falls in."""
     return math.floor((time + _TIME_SLACK) * rate)

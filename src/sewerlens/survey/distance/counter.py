@@ -1,47 +1,121 @@
-"""Reads a counter whose place is known, frame after frame."""
+"""Reads a line of numbers whose place is known, frame after frame."""
+
+import math
+from collections import Counter
 
 import cv2
 
 from sewerlens.core.decoding import Array, Pixels
-from sewerlens.survey.distance.locate import MIN_CONFIDENCE, CounterPlace
-from sewerlens.survey.distance.ocr import read_line
-from sewerlens.survey.distance.text import Figure, find_figures
+from sewerlens.survey.distance.choice import Series
+from sewerlens.survey.distance.ocr import MIN_CONFIDENCE, Region, read_line
+from sewerlens.survey.distance.text import Figure, Form, find_figures
 
-# A changed digit moves some pixel by far more than this; compression noise does not.
-_UNCHANGED_LEVELS = 24
+# Compression noise moves no pixel by more than this. A changed digit does, even grey on grey.
+_UNCHANGED_LEVELS = 8
+# A line that stays the same for this far, such as the pipe's length, is read only now and then.
+_RESTING_RADII = 25.0
+_REST_SECONDS = 10.0
+# A line's box has a margin, into which the lines above and below may reach.
+_TRIMS = (0.1, 0.0)
+_CLEAR_CONFIDENCE = 0.93
 
 
-class CounterReader:
-    """Runs OCR on the counter's region alone, and only when that has changed."""
+class NumberLine:
+    """Runs OCR on its region alone, and only when that has changed.
 
-    def __init__(self, place: CounterPlace) -> None:
-        self._place = place
-        self._last_read: Array | None = None
-        self._last_figure: Figure | None = None
+    Attributes:
+        read_at: When it last showed a number.
+        changed_at: When it last showed other numbers than before, if ever.
+        unchanged_radii: The picture's travel since then.
+        evidence: How much its latest numbers look like a counter.
+    """
 
-    def __call__(self, pixels: Pixels) -> Figure | None:
-        """What the counter shows, or None if it is covered or unclear."""
-        x1, y1, x2, y2 = self._place.region
+    def __init__(self, region: Region, *, any_form: bool = False) -> None:
+        self.region = region
+        self.read_at = -math.inf
+        self.changed_at: float | None = None
+        self.unchanged_radii = 0.0
+        self.evidence = 0
+        self._least_evidence = 0 if any_form else 1
+        self._readings: dict[float, list[Figure]] = {}
+        self._tried_at = -math.inf
+        self._wins = dict.fromkeys(_TRIMS, 0)
+        self._last_crop: Array | None = None
+        self._last_figures: list[Figure] = []
+        self._last_values: list[float] = []
+
+    def read(self, time: float, pixels: Pixels, radii: float = 0.0) -> None:
+        """Note what the line shows, unless it is covered or unclear."""
+        self.unchanged_radii += radii
+        if self.unchanged_radii > _RESTING_RADII and 0 < time - self._tried_at < _REST_SECONDS:
+            return
+        self._tried_at = time
+        if not (figures := self._figures_in(pixels)):
+            return
+        self._readings[time], self.read_at = figures, time
+        values = [figure.value for figure in figures]
+        if self._last_values and values != self._last_values:
+            self.changed_at, self.unchanged_radii = time, 0.0
+            self.evidence = max(figure.evidence for figure in figures)
+        self._last_values = values
+
+    def widen(self, region: Region) -> bool:
+        """Take in another sighting of the line. True if it lay well outside the region."""
+        x1, y1, x2, y2 = self.region
+        if max(x1 - region[0], region[2] - x2) <= (y2 - y1) / 2:
+            return False
+        self.region = min(x1, region[0]), region[1], max(x2, region[2]), region[3]
+        self.unchanged_radii = 0.0
+        return True
+
+    def numbers(self) -> list[Series]:
+        """The readings of each number that the line usually holds."""
+        forms = Counter(
+            tuple(figure.form for figure in figures) for figures in self._readings.values()
+        )
+        usual = max(forms, key=forms.__getitem__, default=())
+        numbers: list[Series] = [{} for _ in usual]
+        for time, figures in sorted(self._readings.items()):
+            for place, form in enumerate(usual):
+                places = [at for at, other in enumerate(usual) if other == form]
+                alike = [figure for figure in figures if figure.form == form]
+                if not alike and len(usual) == 1:
+                    alike = [figure for figure in figures if _is_but_for_unit(figure, form)]
+                if len(alike) == len(places):
+                    numbers[place][time] = alike[places.index(place)]
+        return numbers
+
+    def _figures_in(self, pixels: Pixels) -> list[Figure]:
+        x1, y1, x2, y2 = self.region
         crop = pixels[y1:y2, x1:x2]
         if not crop.size:
-            return None
-        smooth = cv2.blur(crop, (3, 3))
-        last = self._last_read
+            return []
+        smooth, last = cv2.blur(crop, (3, 3)), self._last_crop
         if (
             last is None
             or last.shape != smooth.shape
             or cv2.absdiff(last, smooth).max() > _UNCHANGED_LEVELS
         ):
-            self._last_read, self._last_figure = smooth, self._read(crop)
-        return self._last_figure
+            text, confidence = self._clearest_reading(crop)
+            figures = find_figures(text, small_units=True) if confidence >= MIN_CONFIDENCE else []
+            self._last_crop = smooth
+            self._last_figures = [at for at in figures if at.evidence >= self._least_evidence]
+        return self._last_figures
 
-    def _read(self, crop: Array) -> Figure | None:
-        text, confidence = read_line(crop)
-        if confidence < MIN_CONFIDENCE:
-            return None
-        place, figures = self._place, find_figures(text)
-        # A caption in the counter's place has another form: no unit, or other decimals.
-        matching = [
-            one for one in figures if one.unit and one.unit == (place.unit or one.unit)
-        ] or [one for one in figures if not one.unit and place.decimals in (None, one.decimals)]
-        return matching[0] if len(matching) == 1 else None
+    def _clearest_reading(self, crop: Array) -> tuple[str, float]:
+        """With the margin that has served best, and if that is unclear, with the other too."""
+        tried = {}
+        for trim in sorted(_TRIMS, key=lambda trim: -self._wins[trim]):
+            rows = round(trim * len(crop))
+            tried[trim] = read_line(crop[rows : len(crop) - rows])
+            if tried[trim][1] >= _CLEAR_CONFIDENCE:
+                break
+        best = max(tried, key=lambda trim: tried[trim][1])
+        self._wins[best] += len(tried) > 1
+        return tried[best]
+
+
+def _is_but_for_unit(figure: Figure, form: Form) -> bool:
+    """OCR misses a unit now and then. A caption in the counter's place has other decimals too."""
+    unit, decimals = form
+    return figure.decimals == decimals and None in (unit, figure.unit)

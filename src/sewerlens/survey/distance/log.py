@@ -7,7 +7,8 @@ from typing import NamedTuple
 from sewerlens.core.errors import TableError
 from sewerlens.core.numbers import decimal_mark, parse_number
 from sewerlens.core.tables import parse_unit, read_table
-from sewerlens.survey.distance.odometer import METRES_PER_UNIT, Reading
+from sewerlens.survey.distance.odometer import METRES_PER_UNIT
+from sewerlens.survey.distance.progress import Reading
 from sewerlens.survey.records import Unit
 
 _UNIT_WORD = r"(?:m|met(?:er|re)s?|ft|feet)"

@@ -8,6 +8,8 @@ import numpy as np
 
 from sewerlens.core.decoding import Array
 
+MIN_CONFIDENCE = 0.8
+
 # Overlay text is large, and stays legible at this size.
 _SEARCH_SIDE = 736
 

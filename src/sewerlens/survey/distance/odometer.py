@@ -3,24 +3,27 @@
 import bisect
 import itertools
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 import numpy as np
 
+from sewerlens.core.decoding import Array
+from sewerlens.survey.distance.progress import PictureProgress, Reading
 from sewerlens.survey.records import Unit
 
 METRES_PER_UNIT: dict[Unit, float] = {"m": 1.0, "ft": 0.3048}
+SPIKE_METRES = 0.12
 
-Reading = tuple[float, float]
-
-# No crawler is faster, so a larger step is a reset, a correction by the operator, or a misread.
+# Unless the footage shows a faster camera, a larger step is
+# a reset, a correction by the operator, or a misread.
 _TOP_SPEED = 1.0
 _STEP_SLACK_METRES = 0.3
-_SPIKE_METRES = 0.12
-_MIN_RUN = 3
 # Crawlers survey at under 0.3 m/s, so a unitless counter that usually runs faster is in feet.
 _FASTEST_USUAL_SPEED = 0.3
+# Few pipes have a radius under the first of these in feet, or over the second in metres.
+_RADII_IN_EITHER_UNIT = (0.2, 0.7)
 _NEAR_METRES = 0.3
+_STUCK_METRES, _STUCK_RADII = 1.2, 8.0
 
 
 def convert(value: float, unit: Unit | None, wanted: Unit | None) -> float:
@@ -34,10 +37,11 @@ class Odometer:
     """Readings of (seconds, distance) in order of time; with none, every answer is None.
 
     Args:
-        readings: Taken as true. `Odometer.checked` first drops those that are not.
+        readings: Taken as true. `checked_odometer` first drops those that are not.
         unit: Of the readings, if known.
         longest_gap: Seconds between two readings across which travel is interpolated.
         steady: False for stills, between which the camera may have gone any distance.
+        progress: The picture's own travel, which tells a counter that counts down.
     """
 
     def __init__(
@@ -47,39 +51,46 @@ class Odometer:
         longest_gap: float = 10,
         *,
         steady: bool = True,
+        progress: PictureProgress | None = None,
     ) -> None:
         self.unit = unit
         self._steady = steady
         self.readings = dict(readings)
         self._times, self._values = list(self.readings), list(self.readings.values())
         self._longest_gap = longest_gap
-        speeds = np.abs(np.diff(self._values) / np.diff(self._times))
+        self._progress = progress or PictureProgress()
+        rates = self._progress.rates(list(self.readings.items()))
+        self._per_radius = abs(float(np.median(rates))) if rates else 0.0
+        counts_down = len(rates) > 1 and np.percentile(rates, 75) < 0
+        velocities = np.diff(self._values) / np.diff(self._times)
+        speeds = np.abs(velocities)
         usual = float(np.median(speeds[speeds > 0])) if speeds.any() else 0.0
         # Without a unit, this guess only sets tolerances. It is never reported.
-        self._metres = METRES_PER_UNIT[unit or ("ft" if usual > _FASTEST_USUAL_SPEED else "m")]
+        self.metres_per_unit = METRES_PER_UNIT[unit or _likely_unit(usual, self._per_radius)]
         # Footage that was speeded up outruns any crawler.
         typical = float(np.median(speeds)) if len(speeds) else 0.0
-        self._top_speed = max(_TOP_SPEED / self._metres, 3 * typical)
+        self._top_speed = max(
+            _TOP_SPEED / self.metres_per_unit, 3 * typical, 1.5 * _sustained(velocities)
+        )
         if not steady:
             self._top_speed, self._longest_gap = math.inf, -1.0
+        self._forwards = (-1 if counts_down else 1) * self.metres_per_unit
         self.jumps: list[float] = []
-        self._travels = [value * self._metres for value in self._values[:1]]
+        self._travels = [value * self._forwards for value in self._values[:1]]
         for before, now in itertools.pairwise(self.readings.items()):
-            follows = self._can_follow(before, now)
-            self._travels.append(self._travels[-1] + follows * (now[1] - before[1]) * self._metres)
+            follows = self.can_follow(before, now)
+            self._travels.append(
+                self._travels[-1] + follows * (now[1] - before[1]) * self._forwards
+            )
             if not follows:
                 self.jumps.append(now[0])
-
-    @classmethod
-    def checked(cls, readings: Sequence[Reading], unit: Unit | None) -> "Odometer":
-        """From OCR's readings, less those that their neighbours contradict."""
-        rough = cls(readings, unit)
-        return cls(rough._without_spikes(rough._without_stray_runs()), unit)
 
     def between(self, start: float, end: float) -> "Odometer":
         """With only the readings from `start` up to, but without, `end`."""
         within = [reading for reading in self.readings.items() if start <= reading[0] < end]
-        return Odometer(within, self.unit, self._longest_gap, steady=self._steady)
+        return Odometer(
+            within, self.unit, self._longest_gap, steady=self._steady, progress=self._progress
+        )
 
     def travel_at(self, time: float) -> float | None:
         """Metres along the pipe, carried on unbroken through resets and jumps."""
@@ -91,10 +102,47 @@ class Odometer:
         return None if distance is None else round(distance, 2)
 
     def readings_around(self, start: float, end: float) -> tuple[float | None, float | None]:
-        """The last reading at or before `start`, and the first at or after `end`."""
-        before = self._values[: bisect.bisect_right(self._times, start)][-1:]
-        after = self._values[bisect.bisect_left(self._times, end) :][:1]
+        """The last reading at or before `start`, and the first at or after `end`.
+
+        Where there is none, the nearest one between the two stands in.
+        """
+        first, last = bisect.bisect_right(self._times, start), bisect.bisect_left(self._times, end)
+        within = self._values[first:last]
+        before = self._values[max(0, first - 1) : first] or within[:1]
+        after = self._values[last : last + 1] or within[-1:]
         return next(iter(before), None), next(iter(after), None)
+
+    @property
+    def outwards(self) -> int:
+        """1 if the survey was made forwards, and -1 if while pulling back."""
+        start = self._travels[0] if self._travels else 0
+        farthest = max(self._travels, key=lambda travel: abs(travel - start), default=0)
+        return 1 if farthest >= start else -1
+
+    def travel_within(self, start: float, end: float) -> float:
+        """Metres from the first to the last reading between two times, with nothing guessed."""
+        first, last = bisect.bisect_left(self._times, start), bisect.bisect_right(self._times, end)
+        return self._travels[last - 1] - self._travels[first] if first < last else 0.0
+
+    def can_follow(self, before: Reading, now: Reading) -> bool:
+        """Whether the camera can have gone from one reading to the other."""
+        seen = 2 * self._per_radius * self._progress.at_least(before[0], now[0])
+        most = max(seen, self._top_speed * (now[0] - before[0]))
+        return abs(now[1] - before[1]) <= most + _STEP_SLACK_METRES / self.metres_per_unit
+
+    def is_stuck(self, before: Reading, now: Reading) -> bool:
+        """Whether the picture travelled far between two readings, and the counter did not."""
+        radii = self._progress.at_least(before[0], now[0])
+        expected = self._per_radius * radii
+        is_far = radii > _STUCK_RADII and expected * self.metres_per_unit > _STUCK_METRES
+        return is_far and abs(now[1] - before[1]) < expected / 4
+
+    def turns(self, before: Reading, now: Reading, after: Reading) -> bool:
+        """Whether the picture shows the camera turning back at the middle one of three readings."""
+        first, second = (
+            self._progress.between(a[0], b[0]) for a, b in ((before, now), (now, after))
+        )
+        return (first or 0) * (second or 0) < 0 and self.can_follow(before, now)
 
     def distance_near(self, time: float, travel: float) -> float | None:
         """What the counter showed as the camera came closest to `travel`, on its pass at `time`."""
@@ -110,7 +158,7 @@ class Odometer:
         short = travel - self._travels[index]
         neighbours = self._travels[max(0, index - 1) : index + 2]
         if min(neighbours) <= travel <= max(neighbours):  # It passed between two readings.
-            return round(self._values[index] + short / self._metres, 2)
+            return round(self._values[index] + short / self._forwards, 2)
         is_on_that_pass = abs(short) < 2 * _NEAR_METRES or abs(self._times[index] - time) < 1
         return self._values[index] if is_on_that_pass else None
 
@@ -128,7 +176,7 @@ class Odometer:
 
     def _is_jump(self, index: int) -> bool:
         before, after = ((self._times[at], self._values[at]) for at in (index, index + 1))
-        return not self._can_follow(before, after)
+        return not self.can_follow(before, after)
 
     def _interpolate(self, series: list[float], time: float, *, across_jumps: bool) -> float | None:
         after = bisect.bisect_left(self._times, time)
@@ -138,59 +186,30 @@ class Odometer:
             return None
         start, end = self._times[after - 1 : after + 1]
         moved = abs(self._travels[after] - self._travels[after - 1])
-        stood = moved < _SPIKE_METRES and self._longest_gap > 0
-        if (end - start > self._longest_gap and not stood) or (
-            not across_jumps and self._is_jump(after - 1)
+        stood = moved < SPIKE_METRES and self._longest_gap > 0
+        if (
+            (end - start > self._longest_gap and not stood)
+            or (not across_jumps and self._is_jump(after - 1))
+            or self.is_stuck((start, self._values[after - 1]), (end, self._values[after]))
         ):
             return None
-        return _between((start, series[after - 1]), (end, series[after]), time)
-
-    def _can_follow(self, before: Reading, now: Reading) -> bool:
-        most = self._top_speed * (now[0] - before[0]) + _STEP_SLACK_METRES / self._metres
-        return abs(now[1] - before[1]) <= most
-
-    def _without_stray_runs(self) -> list[Reading]:
-        """A real jump stays; a misread comes back, or is over too soon to be believed."""
-        runs: list[list[Reading]] = []
-        for reading in self.readings.items():
-            if runs and self._can_follow(runs[-1][-1], reading):
-                runs[-1].append(reading)
-            elif (
-                len(runs) > 1
-                and len(runs[-1]) < max(_MIN_RUN, len(runs[-2]))
-                and self._can_follow(runs[-2][-1], reading)
-                and self._is_nearer(runs[-2][-1], runs[-1][-1], reading)
-            ):
-                runs.pop()
-                runs[-1].append(reading)
-            else:
-                runs.append([reading])
-        return [
-            reading for run in runs if len(run) >= _MIN_RUN or len(runs) == 1 for reading in run
-        ]
-
-    @staticmethod
-    def _is_nearer(old: Reading, stray: Reading, now: Reading) -> bool:
-        return abs(now[1] - old[1]) < abs(now[1] - stray[1])
-
-    def _without_spikes(self, readings: list[Reading]) -> list[Reading]:
-        """Drop a reading that sticks out from both neighbours, as a half-changed digit does."""
-        # How far each lies off the line between its neighbours, if it lies outside both.
-        offsets = [0.0] * len(readings)
-        for index in range(1, len(readings) - 1):
-            before, now, after = readings[index - 1 : index + 2]
-            low, high = sorted((before[1], after[1]))
-            sticks_out = max(low - now[1], now[1] - high) * self._metres > _SPIKE_METRES
-            # Beside a real jump there is only one neighbour to go by.
-            if sticks_out and self._can_follow(before, after):
-                offsets[index] = abs(now[1] - _between(before, after, now[0]))
-        # A spike makes its neighbour stick out the other way, but less.
-        return [
-            reading
-            for index, reading in enumerate(readings)
-            if not offsets[index] or offsets[index] < max(offsets[index - 1 : index + 2])
-        ]
+        return interpolate((start, series[after - 1]), (end, series[after]), time)
 
 
-def _between(before: Reading, after: Reading, time: float) -> float:
+def _likely_unit(speed: float, per_radius: float) -> Unit:
+    least, most = _RADII_IN_EITHER_UNIT
+    is_feet = per_radius > most or (speed > _FASTEST_USUAL_SPEED and not 0 < per_radius < least)
+    return "ft" if is_feet else "m"
+
+
+def _sustained(velocities: Array) -> float:
+    """The highest speed that is kept up over three steps, as no jump or misreading is."""
+    if len(velocities) < 3:
+        return 0.0
+    triples = np.lib.stride_tricks.sliding_window_view(velocities, 3)
+    return float(np.maximum(triples.min(axis=1), -triples.max(axis=1)).max())
+
+
+def interpolate(before: Reading, after: Reading, time: float) -> float:
+    """The value at a time between two readings."""
     return before[1] + (after[1] - before[1]) * (time - before[0]) / (after[0] - before[0])

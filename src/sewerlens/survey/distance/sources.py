@@ -7,12 +7,16 @@ from typing import Literal
 
 from sewerlens.core.errors import InputError, TableError
 from sewerlens.survey.distance.log import DistanceLog
+from sewerlens.survey.distance.misreads import checked_odometer
 from sewerlens.survey.distance.odometer import Odometer, convert
 from sewerlens.survey.distance.reading import second_of
 from sewerlens.survey.records import Unit
 from sewerlens.survey.scan.stored import Scan
 
 _LOG_GAP_SECONDS = 60
+# In seconds. A caption, or a digit that is just changing, is over sooner.
+_LONG_UNREAD, _LONG_DOUBT = 8, 4
+_MOST_NAMED = 5
 
 
 @dataclass(frozen=True)
@@ -22,6 +26,7 @@ class Distances:
     odometer: Odometer
     source: Literal["counter", "log"]
     rows: dict[float, float | None]
+    notes: tuple[str, ...] = ()
 
 
 def measure_distances(scan: Scan, log: DistanceLog | None, unit: Unit | None) -> Distances:
@@ -33,7 +38,27 @@ def measure_distances(scan: Scan, log: DistanceLog | None, unit: Unit | None) ->
         return Distances(odometer, "log", {time: odometer.distance_at(time) for time in times})
     odometer = _from_counter(scan, unit)
     # Only what was read there, and nothing in between.
-    return Distances(odometer, "counter", {time: odometer.readings.get(time) for time in times})
+    rows = {time: odometer.readings.get(time) for time in times}
+    return Distances(odometer, "counter", rows, () if scan.is_stills else _doubts(scan, rows))
+
+
+def _doubts(scan: Scan, rows: dict[float, float | None]) -> tuple[str, ...]:
+    """What to tell the user of the distances that are missing."""
+    if scan.counter_doubt:
+        return (f"no distances: {scan.counter_doubt}; try --counter-region or --distance-log",)
+    read = {frame.time for frame in scan.frames if frame.counter}
+    seen = [frame.time for frame in scan.frames if frame.time in rows and not frame.unseen]
+    stretches = []
+    for is_missing, alike in itertools.groupby(seen, key=lambda time: rows[time] is None):
+        times = list(alike)
+        if is_missing and (
+            len(times) >= _LONG_UNREAD or len(read.intersection(times)) >= _LONG_DOUBT
+        ):
+            stretches.append(f"{times[0]:.0f} to {times[-1]:.0f} s")
+    if not stretches:
+        return ()
+    named = ", ".join(stretches[:_MOST_NAMED]) + (" and later" if stretches[_MOST_NAMED:] else "")
+    return (f"the counter was unreadable, or at odds with the camera's travel, from {named}",)
 
 
 def _from_log(scan: Scan, log: DistanceLog, unit: Unit | None) -> Odometer:
@@ -42,7 +67,7 @@ def _from_log(scan: Scan, log: DistanceLog, unit: Unit | None) -> Odometer:
     if log.readings[0][0] > scan.end_time:
         raise TableError("the distance log starts after the video ends; give times in the video")
     readings = [(time, convert(value, log.unit, unit)) for time, value in log.readings]
-    return Odometer(readings, unit or log.unit, _LOG_GAP_SECONDS)
+    return Odometer(readings, unit or log.unit, _LOG_GAP_SECONDS, progress=scan.progress)
 
 
 def _from_counter(scan: Scan, wanted: Unit | None) -> Odometer:
@@ -58,4 +83,4 @@ def _from_counter(scan: Scan, wanted: Unit | None) -> Odometer:
     ]
     if scan.is_stills:
         return Odometer(readings, unit, steady=False)
-    return Odometer.checked(readings, unit)
+    return checked_odometer(readings, unit, scan.progress)

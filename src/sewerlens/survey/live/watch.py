@@ -21,8 +21,9 @@ from sewerlens.survey.scan.frames import Detection, ScannedFrame
 from sewerlens.survey.tracking.observe import observe
 from sewerlens.survey.tracking.tracker import Tracker
 from sewerlens.video.live import CONNECTING, FILE_ENDED, LiveSource
-from sewerlens.video.picture import is_blank, thumbnail
+from sewerlens.video.picture import thumbnail
 from sewerlens.video.reader import TimedFrame
+from sewerlens.video.visibility import why_unseen
 
 INSPECTING = "inspecting"
 
@@ -153,7 +154,7 @@ class Watch:
     def _inspect(self, frame: TimedFrame) -> list[Observation]:
         small = thumbnail(frame.pixels)
         scanned = ScannedFrame(frame.time, (frame.pixels.shape[1], frame.pixels.shape[0]))
-        trouble = "no picture" if is_blank(small) else None
+        trouble = why_unseen(small)
         if not trouble:
             try:
                 jpeg = encode_pixels(frame.pixels, 90)

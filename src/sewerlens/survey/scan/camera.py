@@ -28,14 +28,15 @@ class Motion:
 
     def has_moved(self, small: Pixels, *, always: bool = False) -> bool:
         """Whether it differs by more than noise and overlays do."""
-        moved = (
-            always
-            or self.last is None
-            or bool((cv2.absdiff(self.last, small) > _CHANGED_LEVELS).mean() > _MOVING_SHARE)
-        )
+        moved = always or self.last is None or has_changed(self.last, small, _MOVING_SHARE)
         if moved:
             self.last = small
         return moved
+
+
+def has_changed(before: Pixels, now: Pixels, share: float) -> bool:
+    """Whether more than that share of two thumbnails differs by more than noise."""
+    return bool(np.count_nonzero(cv2.absdiff(before, now) > _CHANGED_LEVELS) > share * now.size)
 
 
 def is_same_scene(before: Pixels, now: Pixels) -> bool:

@@ -6,16 +6,20 @@ from collections import Counter
 from sewerlens.survey.distance.odometer import Odometer
 from sewerlens.survey.distance.sources import Distances
 from sewerlens.survey.records import Coverage, Stretch
+from sewerlens.survey.scan.missed import FROZEN, missed_stretches
 from sewerlens.survey.scan.stored import Scan
-
-_LONGEST_HOLD_SECONDS = 3.0
 
 
 def measure_coverage(scan: Scan, distances: Distances) -> Coverage:
     """Of the whole footage."""
     known = [value for value in distances.rows.values() if value is not None]
     skipped = Counter(frame.skipped for frame in scan.frames)
-    inspected = len(scan.inspected)
+    stretches = tuple(_not_inspected(scan, distances.odometer))
+    frozen = [(gap.start_time or 0, gap.end_time or 0) for gap in stretches if gap.reason == FROZEN]
+    inspected = sum(
+        not any(start <= round(frame.time, 3) < end for start, end in frozen)
+        for frame in scan.inspected
+    )
     return Coverage(
         duration=None if scan.is_stills else _duration(scan),
         frames_sampled=len(scan.frames),
@@ -27,9 +31,9 @@ def measure_coverage(scan: Scan, distances: Distances) -> Coverage:
         max_distance=max(known, default=None),
         unit=distances.odometer.unit,
         counter_jumps=tuple(round(time, 3) for time in distances.odometer.jumps),
-        not_inspected=tuple(_not_inspected(scan, distances.odometer)),
+        not_inspected=stretches,
         fault=scan.fault or (None if inspected else "no frame has a picture to inspect"),
-        notes=scan.notes,
+        notes=scan.notes + distances.notes,
     )
 
 
@@ -50,7 +54,7 @@ def _not_inspected(scan: Scan, odometer: Odometer) -> list[Stretch]:
             for frame in scan.frames
             if frame.unseen
         ]
-    stretches = [*scan.unread, *_unseen_stretches(scan), *_holes(scan)]
+    stretches = [*scan.unread, *_unseen_stretches(scan), *missed_stretches(scan, odometer)]
     stretches.sort(key=lambda stretch: stretch.start_time or 0)
     return [with_distances(stretch, odometer) for stretch in stretches]
 
@@ -65,16 +69,4 @@ def _unseen_stretches(scan: Scan) -> list[Stretch]:
         Stretch(reason=reason, start_time=round(start, 3), end_time=round(end, 3))
         for (start, reason), (end, _) in itertools.pairwise([*starts, (scan.end_time or 0, None)])
         if reason
-    ]
-
-
-def _holes(scan: Scan) -> list[Stretch]:
-    """Where the recorder wrote no frames, though the file is sound."""
-    return [
-        Stretch(reason="no frames recorded", start_time=round(start, 3), end_time=round(end, 3))
-        for start, end in itertools.pairwise(frame.time for frame in scan.frames)
-        if end - start > _LONGEST_HOLD_SECONDS + 1 / scan.sampling.fps
-        and not any(
-            start < (gap.end_time or 0) and (gap.start_time or 0) < end for gap in scan.unread
-        )
     ]

@@ -12,6 +12,7 @@ from sewerlens.core.decoding import decode
 from sewerlens.core.errors import ImageError, InputError
 from sewerlens.core.files import read_image
 from sewerlens.survey.records import Stretch
+from sewerlens.survey.scan.pacing import Sample, take_samples
 from sewerlens.video.parts import parts_of
 from sewerlens.video.reader import TimedFrame, VideoReader
 
@@ -43,10 +44,10 @@ class FootageFiles:
 
 
 class Footage(ABC):
-    """Read once with `frames`; after that, the rest tells what was missed."""
+    """Read once with `samples`; after that, the rest tells what was missed."""
 
     @abstractmethod
-    def frames(self, rate: float) -> Generator[TimedFrame, None, None]:
+    def samples(self, rate: float) -> Generator[Sample, None, None]:
         """The frames to inspect, in order."""
 
     @abstractmethod
@@ -64,13 +65,13 @@ class VideoFootage(Footage):
     def __init__(self, reader: VideoReader) -> None:
         self.reader = reader
 
-    def frames(self, rate: float) -> Generator[TimedFrame, None, None]:
-        frames = self.reader.frames(rate, previews=True)
+    def samples(self, rate: float) -> Generator[Sample, None, None]:
+        samples = take_samples(self.reader, rate)
         with ThreadPoolExecutor(1) as decoder:
-            ahead = deque(decoder.submit(next, frames, None) for _ in range(_DECODED_AHEAD))
-            while frame := ahead.popleft().result():
-                ahead.append(decoder.submit(next, frames, None))
-                yield frame
+            ahead = deque(decoder.submit(next, samples, None) for _ in range(_DECODED_AHEAD))
+            while sample := ahead.popleft().result():
+                ahead.append(decoder.submit(next, samples, None))
+                yield sample
 
     def unread(self) -> list[Stretch]:
         return [
@@ -90,10 +91,10 @@ class StillsFootage(Footage):
         self.paths = paths
         self._unread: list[Stretch] = []
 
-    def frames(self, rate: float) -> Generator[TimedFrame, None, None]:
+    def samples(self, rate: float) -> Generator[Sample, None, None]:
         for position, path in enumerate(self.paths):
             try:
-                yield TimedFrame(position, decode(read_image(path)).pixels)
+                yield Sample(TimedFrame(position, decode(read_image(path)).pixels))
             except ImageError as error:
                 self._unread.append(Stretch(reason=str(error), image=self.name(position)))
 

@@ -1,6 +1,7 @@
 """What is kept of each sampled frame once its pixels are gone."""
 
 import base64
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal, NamedTuple
 
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 from pydantic import Field, PlainSerializer, PlainValidator
 
 from sewerlens.core.decoding import Size
+from sewerlens.survey.distance.progress import PictureProgress
 from sewerlens.survey.distance.text import Figure
 from sewerlens.survey.records import Box
 
@@ -93,3 +95,8 @@ class ScannedFrame:
     def shows_something(self) -> bool:
         """Whether it has a detection that is at least weak."""
         return any(not found.faint for found in self.seen)
+
+
+def progress_of(frames: Iterable[ScannedFrame]) -> PictureProgress:
+    """The picture's own travel over all the sampled frames, in order."""
+    return PictureProgress((frame.time, frame.advance) for frame in frames)

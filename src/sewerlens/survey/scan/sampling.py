@@ -1,5 +1,6 @@
 """The one pass over all of a survey's footage."""
 
+import itertools
 import math
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -20,10 +21,12 @@ from sewerlens.survey.scan.footage import (
     as_text,
 )
 from sewerlens.survey.scan.frame_cache import JPEG_QUALITY, fingerprint
-from sewerlens.survey.scan.frames import ScannedFrame
+from sewerlens.survey.scan.frames import ScannedFrame, progress_of
+from sewerlens.survey.scan.pacing import LONGEST_STEP_RADII, Neighbour, Sample
 from sewerlens.survey.scan.stored import CounterSearch, Sampling, Scan
-from sewerlens.video.picture import is_blank, thumbnail
+from sewerlens.video.picture import thumbnail
 from sewerlens.video.reader import Preview, TimedFrame, VideoReader
+from sewerlens.video.visibility import why_unseen
 
 # A camera that has just stopped is usually looking at something, so a pause's first frames are
 # inspected. After that one is enough now and then, in case of a change too small to notice.
@@ -31,21 +34,33 @@ _INSPECTED_AFTER_STOPPING_SECONDS = 1.1
 _STILL_REFRESH_SECONDS = 5.0
 # Stills count as a second apart, so none of them is ever spared.
 _SPARED_WITHIN_SECONDS = 1.2
+_SPARED_WITHIN_RADII = 2 * LONGEST_STEP_RADII
+_HURRIED_SECONDS = 0.3
 _LATE_IN_FLIGHT = 6
-
-_Job = tuple[ScannedFrame, bytes, tuple[Preview, ...]]
 
 
 class _Look(NamedTuple):
     """A frame that shows something new."""
 
-    frame: TimedFrame
+    sample: Sample
     small: Pixels
     scanned: ScannedFrame
+    is_cut: bool = False
 
-    def job(self) -> _Job:
+    def job(self) -> "_Job":
         self.scanned.centre = find_centre(self.small, self.scanned.size)
-        return self.scanned, encode_pixels(self.frame.pixels, JPEG_QUALITY), self.frame.previews
+        frame = self.sample.frame
+        jpeg = encode_pixels(frame.pixels, JPEG_QUALITY)
+        return _Job(self.scanned, jpeg, frame.previews, self.sample.neighbours)
+
+
+class _Job(NamedTuple):
+    """A frame on its way through the models, and the frames that came before it."""
+
+    scanned: ScannedFrame
+    jpeg: bytes
+    previews: tuple[Preview, ...]
+    neighbours: tuple[Neighbour, ...]
 
 
 def scan_footage(
@@ -59,7 +74,8 @@ def scan_footage(
     """Inspect the frames that show something new, reading the counter on the way.
 
     A frame between two close ones that show nothing, not even weakly, is spared: whatever it
-    alone showed would be a flicker. That goes by the models' own thresholds, so that the scan is
+    alone showed would be a flicker. A strong detection in one frame alone is looked for in the
+    frames just before and after it. Both go by the models' own thresholds, so that the scan is
     the same whatever the user's is.
 
     Args:
@@ -78,49 +94,49 @@ def scan_footage(
         else:
             footage = VideoFootage(stack.enter_context(VideoReader(files.path)))
             length = footage.reader.duration or 0
-        counter = stack.enter_context(closing(start_reading(footage, search)))
-        frames = stack.enter_context(closing(footage.frames(sampling.fps)))
-        looks = _looks(frames, counter, sampled, stills=bool(files.stills))
-        for job in _answered(looks, detectors):
-            job[0].features = None
-            on_inspected(*job)
-            on_progress(job[0].time / length if length else 0)
-        figures = counter.finish()
+        counter = stack.enter_context(closing(start_reading(search, stills=bool(files.stills))))
+        samples = stack.enter_context(closing(footage.samples(sampling.fps)))
+        looks = _looks(samples, counter, sampled, stills=bool(files.stills))
+        for job in _with_neighbours(_answered(looks, detectors), detectors, sampled):
+            job.scanned.features = None
+            on_inspected(job.scanned, job.jpeg, job.previews)
+            on_progress(job.scanned.time / length if length else 0)
+        sampled.sort(key=lambda frame: frame.time)
+        figures, doubt = counter.finish(progress_of(sampled))
     for frame in sampled:
         frame.counter = figures.get(frame.time)
     return Scan(
         models=detectors.models,
         sampling=sampling,
         counter=search,
+        counter_doubt=doubt,
         frames=sampled,
         end_time=footage.reader.end_time if isinstance(footage, VideoFootage) else None,
         images=tuple(as_text(path.name) for path in files.stills),
         unread=tuple(footage.unread()),
         fault=footage.fault(),
+        notes=tuple(footage.reader.notes) if isinstance(footage, VideoFootage) else (),
     )
 
 
 def _answered(looks: Iterable[_Look], detectors: Detectors) -> Iterator[_Job]:
     """The looks that are not spared, in order, with their detections."""
-
-    def answer(job: _Job) -> _Job:
-        detectors.inspect(job[0], job[1])
-        return job
-
-    jobs = ((*look.job(), between) for between, look in _in_pairs(looks))
+    pairs = ((between, look.job()) for between, look in _in_pairs(looks))
+    jobs = ((job.scanned, job.jpeg, job, between) for between, job in pairs)
     last_showed = False
     pool = ThreadPoolExecutor(_LATE_IN_FLIGHT)
     try:
         waiting: deque[Future[_Job] | _Job] = deque()
-        for sample, jpeg, previews, between in detectors.fill(jobs):
-            if between and (sample.shows_something or last_showed):
-                waiting.append(pool.submit(answer, between.job()))
+        for scanned, _, job, between in detectors.fill(jobs):
+            previews = job.previews
+            if between and (scanned.shows_something or last_showed):
+                waiting.append(pool.submit(_answer, between.job(), detectors))
             elif between:
                 between.scanned.skipped = "spared"
-                sample.moved |= between.scanned.moved
-                previews = between.frame.previews + previews
-            waiting.append((sample, jpeg, previews))
-            last_showed = sample.shows_something
+                scanned.moved |= between.scanned.moved
+                previews = between.sample.frame.previews + previews
+            waiting.append(job._replace(previews=previews))
+            last_showed = scanned.shows_something
             while len(waiting) > 2 * _LATE_IN_FLIGHT:
                 yield _settled(waiting.popleft())
         yield from map(_settled, waiting)
@@ -128,12 +144,58 @@ def _answered(looks: Iterable[_Look], detectors: Detectors) -> Iterator[_Job]:
         pool.shutdown(wait=False, cancel_futures=True)
 
 
+def _answer(job: _Job, detectors: Detectors) -> _Job:
+    detectors.inspect(job.scanned, job.jpeg)
+    return job
+
+
 def _settled(job: "Future[_Job] | _Job") -> _Job:
     return job.result() if isinstance(job, Future) else job
 
 
+def _with_neighbours(
+    jobs: Iterable[_Job], detectors: Detectors, sampled: list[ScannedFrame]
+) -> Iterator[_Job]:
+    """The jobs, and the frames on both sides of each strong detection that stands alone."""
+    last_labels: set[str] = set()
+    was_lone = False
+    own, ahead = itertools.tee(jobs)
+    for job, following in zip(
+        own, itertools.chain(itertools.islice(ahead, 1, None), [None]), strict=False
+    ):
+        labels = _strong_labels(job)
+        is_lone = bool(labels - last_labels - _strong_labels(following))
+        wanted = job.neighbours[:was_lone] + job.neighbours[-1:][:is_lone]
+        scanned, taken = job.scanned, 0.0
+        for frame, advance in {near.frame.time: near for near in wanted}.values():
+            sample = Sample(TimedFrame(frame.time, frame.pixels()), roll=scanned.roll)
+            look = _look_at(sample)
+            if advance is not None and scanned.advance is not None:
+                look.scanned.advance = round(advance - taken, 2)
+                scanned.advance, taken = round(scanned.advance - advance + taken, 2), advance
+            if not look.scanned.unseen:
+                look.scanned.moved = scanned.moved
+                sampled.append(look.scanned)
+                yield _answer(look.job(), detectors)
+        yield job
+        last_labels, was_lone = labels, is_lone
+
+
+def _strong_labels(job: _Job | None) -> set[str]:
+    return {found.label for found in job.scanned.seen if found.strong} if job else set()
+
+
+def _look_at(sample: Sample) -> _Look:
+    time, pixels = sample.frame.time, sample.frame.pixels
+    small, (height, width) = thumbnail(pixels), pixels.shape[:2]
+    scanned = ScannedFrame(time, (width, height), roll=sample.roll, fingerprint=fingerprint(small))
+    scanned.unseen = why_unseen(small)
+    scanned.advance = None if scanned.unseen else sample.advance
+    return _Look(sample, small, scanned)
+
+
 def _looks(
-    frames: Iterable[TimedFrame],
+    samples: Iterable[Sample],
     counter: CounterReadings,
     sampled: list[ScannedFrame],
     *,
@@ -142,23 +204,21 @@ def _looks(
     """The frames that show something new. Every frame, new or not, is added to `sampled`."""
     motion = Motion()
     moved_at = looked_at = 0.0
-    for frame in frames:
-        small = thumbnail(frame.pixels)
-        height, width = frame.pixels.shape[:2]
-        scanned = ScannedFrame(frame.time, (width, height), fingerprint=fingerprint(small))
+    for look in map(_look_at, samples):
+        scanned = look.scanned
         sampled.append(scanned)
-        scanned.unseen = "no picture" if is_blank(small) else None
-        counter.look(frame, blank=bool(scanned.unseen))
+        counter.look(scanned, look.sample.frame.pixels)
         if scanned.unseen:
             continue
-        scanned.cut = stills and motion.last is not None and not is_same_scene(motion.last, small)
-        scanned.moved = motion.has_moved(small, always=stills)
+        is_cut = motion.last is not None and not is_same_scene(motion.last, look.small)
+        scanned.cut = stills and is_cut
+        scanned.moved = motion.has_moved(look.small, always=stills or bool(scanned.advance))
         if scanned.moved:
-            moved_at = frame.time
-        has_just_stopped = frame.time - moved_at <= _INSPECTED_AFTER_STOPPING_SECONDS
-        if has_just_stopped or frame.time - looked_at >= _STILL_REFRESH_SECONDS:
-            looked_at = frame.time
-            yield _Look(frame, small, scanned)
+            moved_at = scanned.time
+        has_just_stopped = scanned.time - moved_at <= _INSPECTED_AFTER_STOPPING_SECONDS
+        if has_just_stopped or scanned.time - looked_at >= _STILL_REFRESH_SECONDS:
+            looked_at = scanned.time
+            yield look._replace(is_cut=is_cut)
         else:
             scanned.skipped = "still"
 
@@ -168,13 +228,22 @@ def _in_pairs(looks: Iterable[_Look]) -> Iterator[tuple[_Look | None, _Look]]:
     held: _Look | None = None
     last_time = -math.inf
     for look in looks:
-        if held and look.frame.time - last_time > _SPARED_WITHIN_SECONDS:
+        time = look.scanned.time
+        if held and (time - last_time > _SPARED_WITHIN_SECONDS or _are_far_apart(held, look)):
             yield None, held
-            last_time, held = held.frame.time, None
-        if held is None and look.frame.time - last_time < _SPARED_WITHIN_SECONDS:
+            last_time, held = held.scanned.time, None
+        if held is None and time - last_time < _SPARED_WITHIN_SECONDS:
             held = look
         else:
             yield held, look
-            held, last_time = None, look.frame.time
+            held, last_time = None, time
     if held:
         yield None, held
+
+
+def _are_far_apart(between: _Look, after: _Look) -> bool:
+    """Whether the frames on either side of `between` may miss something that it shows."""
+    radii = abs(between.scanned.advance or 0) + abs(after.scanned.advance or 0)
+    is_hurried = after.scanned.time - between.scanned.time < _HURRIED_SECONDS
+    is_blind = is_hurried and None in (between.scanned.advance, after.scanned.advance)
+    return between.is_cut or after.is_cut or is_blind or radii > _SPARED_WITHIN_RADII

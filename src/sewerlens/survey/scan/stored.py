@@ -9,11 +9,12 @@ from typing import Literal
 from pydantic import ValidationError
 
 from sewerlens.core.manifest import Record
+from sewerlens.survey.distance.progress import PictureProgress
 from sewerlens.survey.records import ModelUsed, Stretch
-from sewerlens.survey.scan.frames import ScannedFrame
+from sewerlens.survey.scan.frames import ScannedFrame, progress_of
 
 # Raised when a scan of the same footage would now hold something else.
-SAMPLING_VERSION = 1
+SAMPLING_VERSION = 2
 # A scan serves every threshold from here up.
 LOWEST_SCORE = 0.05
 
@@ -44,6 +45,7 @@ class Scan(Record):
         footage_hash: Of all the footage's bytes.
         models: Each with its own threshold, by which detections are `strong` or `faint` here.
         counter: None if a log made reading the counter needless.
+        counter_doubt: Why no frame has a reading of it.
         frames: Every sampled frame, in order.
         filmstrip: The times of the frames in which a reviewer can mark what was missed.
         end_time: Of the last frame that could be read; None for stills.
@@ -58,6 +60,7 @@ class Scan(Record):
     models: tuple[ModelUsed, ...]
     sampling: Sampling
     counter: CounterSearch | None = None
+    counter_doubt: str | None = None
     frames: list[ScannedFrame]
     filmstrip: tuple[float, ...] = ()
     end_time: float | None = None
@@ -78,6 +81,11 @@ class Scan(Record):
     def inspected(self) -> list[ScannedFrame]:
         """The frames that the models saw."""
         return [frame for frame in self.frames if not (frame.unseen or frame.skipped)]
+
+    @property
+    def progress(self) -> PictureProgress:
+        """The camera's travel as the picture shows it."""
+        return progress_of(self.frames)
 
     @property
     def is_stills(self) -> bool:
