@@ -84,7 +84,9 @@ def main() -> None:
     """Exits with 1 if a target is missed."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--pipes", type=int, default=10_000)
-    parser.add_argument("--formats", nargs="+", choices=(*FORMATS, "gpkg"), default=[*FORMATS, "gpkg"])
+    parser.add_argument(
+        "--formats", nargs="+", choices=(*FORMATS, "gpkg"), default=[*FORMATS, "gpkg"]
+    )
     options = parser.parse_args()
     print("| Format | Convert, s | Grade, s | CPU for both, s | Peak MB | Times that of a tenth |")
     print("|---|---|---|---|---|---|")

@@ -58,6 +58,7 @@ _NODES = _lettered(
     "junction without a chamber",
     other=True,
 ) | {"X": "a kind that the client defines"}
+_PIPE_END = {"P": "end of the pipe (Germany)"}
 
 _LIST = (
     Code(
@@ -73,7 +74,7 @@ _LIST = (
         "crack",
         "defect",
         ("fissure", "fracture", "hairline"),
-        _lettered("hairline", "crack", "open fracture"),
+        _lettered("hairline", "closed", "open fracture"),
         _lettered(*_COURSE, "star-shaped"),
         (Quantity("width", "mm"),),
     ),
@@ -274,8 +275,18 @@ _LIST = (
         _lettered("up", "down"),
         (Quantity("angle", "degrees"),),
     ),
-    Code(START_NODE, "start node", "feature", ("start manhole",), _NODES),
-    Code(FINISH_NODE, "finish node", "feature", ("manhole", "end manhole"), _NODES),
+    Code(
+        START_NODE, "start node", "feature", ("start manhole",), _NODES, _PIPE_END, char_2_after="X"
+    ),
+    Code(
+        FINISH_NODE,
+        "finish node",
+        "feature",
+        ("manhole", "end manhole"),
+        _NODES,
+        _PIPE_END,
+        char_2_after="X",
+    ),
     Code("BDA", "general photograph", "remark", ("photo",)),
     Code(REMARK, "general remark", "remark", ("remark", "comment")),
     Code(

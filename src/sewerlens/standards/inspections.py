@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from pydantic import Field
 
@@ -56,6 +56,14 @@ class Entry(Coding):
         return not (self.code or "").startswith(("AE", "BC", "BD"))
 
 
+class Frame(NamedTuple):
+    """A picture of the run, with no box drawn."""
+
+    distance: float
+    time: float | None
+    photo: str
+
+
 @dataclass
 class Inspection:
     """One run along one pipe.
@@ -65,7 +73,6 @@ class Inspection:
         unit: Of the entries' distances and of `inspected_length`; None if not known.
         folder: What photos' paths are relative to.
         looked_for: The codes that a model can find; None for an operator's log.
-        frames: Pictures of the run, by distance.
     """
 
     pipe: PipeFacts
@@ -78,7 +85,7 @@ class Inspection:
     extra: dict[str, str] = field(default_factory=dict)
     folder: Path | None = None
     looked_for: frozenset[str] | None = None
-    frames: tuple[tuple[float, str], ...] = ()
+    frames: tuple[Frame, ...] = ()
 
     @property
     def name(self) -> str:
@@ -142,7 +149,7 @@ class Inspection:
             unit="m",
             entries=entries,
             inspected_length=metres(self.inspected_length),
-            frames=tuple((feet * METRES["ft"], photo) for feet, photo in self.frames),
+            frames=tuple(f._replace(distance=f.distance * METRES["ft"]) for f in self.frames),
         )
 
     def completed_by(self, known: PipeFacts) -> "Inspection":

@@ -16,7 +16,7 @@ MAX_OFFSET = 15.0
 _SCATTER = 0.3
 _STEP = 0.1
 # Scores count in pairs of observations. A shift must win more of them than it costs.
-_NODE_WEIGHT = 0.5
+_NODE_WEIGHT, _FEATURE_WEIGHT, _COMMON_FROM = 0.5, 1.5, 4
 _COST_PER_METRE, _MOST_SHIFT_COST, _COST_PER_DRIFT = 0.6, 1.5, 10.0
 _SURE_SCORE = 2.5
 _OPPOSITE_HOURS = 4
@@ -43,7 +43,7 @@ class _Fit(NamedTuple):
     alignment: Alignment
 
 
-def align(a: Side, b: Side, tolerance: float) -> Alignment | None:
+def align(a: Side, b: Side) -> Alignment | None:
     """None if the runs are opposite, and neither a length nor the observations tie them."""
     is_opposite = _are_opposite(a, b)
     along = None if is_opposite else _search(a, b, 1, False)
@@ -54,7 +54,7 @@ def align(a: Side, b: Side, tolerance: float) -> Alignment | None:
     if along and against and against.score <= along.score + _SURE_SCORE / 2:
         against = None
     best = against or along
-    return _refined(a, b, best.alignment, tolerance) if best else None
+    return _refined(a, b, best.alignment) if best else None
 
 
 def _are_opposite(a: Side, b: Side) -> bool | None:
@@ -77,11 +77,11 @@ def _search(a: Side, b: Side, sign: int, mirrors: bool) -> _Fit | None:
     """Every pair of one code votes for the shift that would join it, at each drift."""
     nodes = _nodes(a, b, sign)
     votes = [(*node, _NODE_WEIGHT) for node in nodes] + [
-        (_middle(first), _middle(second), weight)
+        (_middle(first), _middle(second), weight * _trust(firsts, seconds))
         for firsts, seconds in _by_code(a, b)
         for first in firsts
         for second in seconds
-        if (weight := _likeness(first, second, mirrors))
+        if _are_as_long(first, second) and (weight := _likeness(first, second, mirrors))
     ]
     if not votes:
         return None
@@ -105,9 +105,21 @@ def _search(a: Side, b: Side, sign: int, mirrors: bool) -> _Fit | None:
     return fit if nodes or fit.score >= _SURE_SCORE else None
 
 
-def _refined(a: Side, b: Side, alignment: Alignment, tolerance: float) -> Alignment:
+def _trust(firsts: list[Item], seconds: list[Item]) -> float:
+    """Connections stay where they are. A defect that is everywhere fits any shift."""
+    if not firsts[0].entry.is_defect:
+        return _FEATURE_WEIGHT
+    return min(_COMMON_FROM / max(len(firsts), len(seconds)), 1) ** 0.5
+
+
+def _are_as_long(first: Item, second: Item) -> bool:
+    """Only then do their middles mark one place."""
+    return abs(first.span.length - second.span.length) <= 4 * _SCATTER
+
+
+def _refined(a: Side, b: Side, alignment: Alignment) -> Alignment:
     """Least squares over the pairs, which moves the scale only as far as they demand."""
-    pairs = pair_items(a, b, alignment, tolerance)
+    pairs = [pair for pair in pair_items(a, b, alignment, _SCATTER) if _are_as_long(*pair)]
     if len(pairs) < 3:
         return alignment
     on_a, on_b = np.array([(_middle(first), _middle(second)) for first, second in pairs]).T
@@ -154,6 +166,8 @@ def _likeness(first: Item, second: Item, mirrors: bool) -> float:
         letters = getattr(first.entry, name), getattr(second.entry, name)
         if all(letters) and letters[0] != letters[1]:
             likeness *= 0.7
+    if sizes := [abs(size) for item in (first, second) if (size := item.entry.quantity_1)]:
+        likeness *= 0.6 + 0.4 * min(sizes) / max(sizes)
     return likeness
 
 

@@ -16,6 +16,7 @@ ALL_DEFECTS = "all defects"
 
 # Two operators' estimates of one size differ by about this much.
 _SIZE_FACTOR = 1.25
+_SIZE_STEPS = {"%": 5, "mm": 1, "degrees": 2}
 # Codes whose first characterisations go from slight to severe.
 _ORDERED = ("BAB", "BAC", "BBF")
 _GROWS_INTO = {("BAB", "BAC")}
@@ -57,10 +58,10 @@ def against_log(match: Match, log_is_a: bool, model: Side | None) -> Finding:
     nearby = name_of(match.nearby) if match.nearby else None
     if logged:
         if nearby:
-            return Finding("missed", f"the model has {nearby} here")
+            return Finding("missed", f"the model has here: {nearby}")
         return Finding("missed", "" if _can_find(model, logged) else "the model has no such class")
     assert found
-    detail = f"the operator has {nearby} here" if nearby else ""
+    detail = f"the operator has here: {nearby}" if nearby else ""
     if _is_confirmed(found):
         return Finding("not logged", detail or "a reviewer confirmed it")
     if found.entry.review in ("rejected", "accepted"):
@@ -87,16 +88,19 @@ def over_time(match: Match, a_is_earlier: bool, pipe: PipeFacts, tolerance: floa
     if earlier and later:
         if reason := _growth(earlier, later, pipe, tolerance):
             return Finding("worse", reason)
-        if reason := _growth(later, earlier, pipe, tolerance):
+        reason = _growth(later, earlier, pipe, tolerance)
+        # A point inside an earlier stretch may be one of many.
+        if reason and (later.span.length or reason != "length"):
             return Finding("better", reason)
         sizes = {item.entry.quantity_1 is None for item in (earlier, later)}
         return Finding("unchanged", "only one gives a size" if len(sizes) > 1 else "")
     before, after = earlier or match.nearby, later or match.nearby
-    if before and after:
-        detail = f"{name_of(before)} then, {name_of(after)} now"
+    if before and after and before.entry.is_defect and after.entry.is_defect:
+        detail = f"then {name_of(before)}; now {name_of(after)}"
         if (before.code, after.code) in _GROWS_INTO:
             return Finding("worse", detail)
-        return Finding("new" if later else "gone", detail)
+        if abs(before.span.length - after.span.length) <= tolerance:
+            return Finding("new" if later else "gone", detail)
     return Finding("new" if later else "gone")
 
 
@@ -116,8 +120,11 @@ def _growth(small: Item, large: Item, pipe: PipeFacts, tolerance: float) -> str 
     if large.code in _ORDERED and all(letters) and str(letters[1]) > str(letters[0]):
         return "kind"
     sizes = [max(row.quantity_1 or 0 for row in item.span.rows) for item in (small, large)]
-    is_one_measure = code is None or code.quantity(letters[0]) == code.quantity(letters[1])
-    if is_one_measure and 0 < sizes[0] * _SIZE_FACTOR <= sizes[1]:
+    measure = code.quantity(letters[1]) if code else None
+    step = max(sizes[0] * (_SIZE_FACTOR - 1), _SIZE_STEPS.get(measure.unit if measure else "", 1))
+    # A joint's gap and its offset are not one measure.
+    is_one_measure = large.code != "BAJ" or letters[0] == letters[1]
+    if is_one_measure and sizes[0] and sizes[1] - sizes[0] >= step:
         return "size"
     is_longer = large.span.length > max(
         small.span.length * _SIZE_FACTOR, small.span.length + tolerance
@@ -180,9 +187,10 @@ def _figures(match: Match, log_is_a: bool) -> list[tuple[Item, str]]:
     if found and found.entry.review == "added":
         found = None  # The reviewer's, not the model's.
     if logged:
-        is_misnamed = match.nearby and match.nearby.entry.review != "added"
-        figures = ["logged", *(["found"] if found else ["misnamed"] if is_misnamed else [])]
+        is_flagged = match.nearby and match.nearby.entry.review != "added"
+        figures = ["logged", *(["found"] if found else ["misnamed"] if is_flagged else [])]
         return [(logged, figure) for figure in figures]
     if not found:
         return []
-    return [(found, "confirmed" if _is_confirmed(found) and not match.nearby else "false_alarms")]
+    is_misnamed = match.nearby and found.code != found.entry.code
+    return [(found, "confirmed" if _is_confirmed(found) and not is_misnamed else "false_alarms")]

@@ -1,6 +1,6 @@
 """Sorts two inspections' observations into those in both, in one only, and not covered."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import inf
 from typing import Literal
 
@@ -72,48 +72,69 @@ class Matching:
 
 def match_sides(a: Side | None, b: Side | None, tolerance: float) -> Matching:
     """`tolerance` is how far apart, in metres, the same observation may be once lined up."""
-    alignment = align(a, b, tolerance) if a and b else None
-    matching = Matching(a, b, alignment, [])
+    alignment = align(a, b) if a and b else None
     if not (a and b and alignment):
-        matching.matches.extend(
-            Match("not_covered", i, None, i.place) for i in (a.items if a else ())
-        )
-        matching.matches.extend(
-            Match("not_covered", None, i, i.place) for i in (b.items if b else ())
-        )
-        return matching
-    places = {item: item.place for item in a.items}
-    places |= {item: item.place and alignment.onto_a(item.place) for item in b.items}
-    pairs = pair_items(a, b, alignment, tolerance)
-    paired = {item for pair in pairs for item in pair}
-    matching.matches.extend(Match("both", first, second, places[first]) for first, second in pairs)
-
-    def near(item: Item, others: list[Item], within: float) -> list[Item]:
-        here = places[item]
-        gaps = {o: gap(here, there) for o in others if here and (there := places[o])}
-        return sorted((other for other in gaps if gaps[other] <= within), key=gaps.__getitem__)
-
+        matches = [Match("not_covered", item, None, item.place) for item in (a.items if a else ())]
+        matches += (Match("not_covered", None, item, item.place) for item in (b.items if b else ()))
+        return Matching(a, b, alignment, matches)
+    matching, layout = Matching(a, b, alignment, []), _Layout(a, b, alignment, tolerance)
+    matches = []
+    for first, second in layout.pairs:
+        place = layout.places[second if layout.is_longer(first, second) else first]
+        matches.append(Match("both", first, second, place))
     for own, other in ((a, b), (b, a)):
         unseen = matching.unseen(other)
-        for item in (item for item in own.items if item not in paired):
-            place, partner, nearby = places[item], None, None
-            # One side may code as a stretch what the other codes point by point.
-            stretches = [
-                stretch
-                for stretch in near(item, other.items, 0)
-                if stretch.code == item.code
-                and stretch.span.length > item.span.length + tolerance
-                and clock_likeness(item.hours, stretch.hours, alignment.mirrors_clock)
-            ]
-            status: Status = "only_a" if own is a else "only_b"
-            if stretches:
-                status, partner = "both", stretches[0]
+        for item in (item for item in own.items if item not in layout.partners):
+            place, partner = layout.places[item], layout.stretch_around(item, other)
+            pair = (item, partner) if own is a else (partner, item)
+            if partner:
+                matches.append(Match("both", *pair, place))
             elif not place or any(gap(place, part) <= tolerance / 2 for part in unseen):
-                status = "not_covered"
+                matches.append(Match("not_covered", *pair, place))
             else:
-                lone = (o for o in near(item, other.items, tolerance) if o not in paired)
-                nearby = next((o for o in lone if o.code != item.code), None)
-            first, second = (item, partner) if own is a else (partner, item)
-            matching.matches.append(Match(status, first, second, place, nearby))
-    matching.matches.sort(key=lambda match: match.place or (inf, inf))
-    return matching
+                status: Status = "only_a" if own is a else "only_b"
+                matches.append(Match(status, *pair, place, layout.under_another_code(item, other)))
+    return replace(matching, matches=sorted(matches, key=lambda match: match.place or (inf, inf)))
+
+
+class _Layout:
+    """Both sides' observations on A's counter, with those that pair one to one."""
+
+    def __init__(self, a: Side, b: Side, alignment: Alignment, tolerance: float) -> None:
+        self.places = {item: item.place for item in a.items}
+        self.places |= {item: item.place and alignment.onto_a(item.place) for item in b.items}
+        self.pairs = pair_items(a, b, alignment, tolerance)
+        self.partners = dict(self.pairs) | {second: first for first, second in self.pairs}
+        self._mirrors, self._tolerance = alignment.mirrors_clock, tolerance
+
+    def is_longer(self, first: Item, second: Item) -> bool:
+        return first.span.length > second.span.length + self._tolerance
+
+    def stretch_around(self, item: Item, other: Side) -> Item | None:
+        """One side may code as a stretch what the other codes point by point."""
+        for stretch in self._near(item, other, 0):
+            kinds = {item.entry.char_1, stretch.entry.char_1} - {None}
+            is_alike = stretch.code == item.code and len(kinds) < 2
+            has_twin = (
+                stretch in self.partners
+                and 2 * self.partners[stretch].span.length > stretch.span.length
+            )
+            if is_alike and self.is_longer(stretch, item) and not has_twin:
+                return stretch
+        return None
+
+    def under_another_code(self, item: Item, other: Side) -> Item | None:
+        near = self._near(item, other, self._tolerance)
+        lone = (found for found in near if found not in self.partners and found.code != item.code)
+        return min(lone, key=lambda found: abs(found.span.length - item.span.length), default=None)
+
+    def _near(self, item: Item, other: Side, within: float) -> list[Item]:
+        """The nearest first, and none on the opposite wall."""
+        here = self.places[item]
+        gaps = {
+            found: gap(here, there)
+            for found in other.items
+            if here and (there := self.places[found]) and gap(here, there) <= within
+        }
+        facing = (f for f in gaps if clock_likeness(item.hours, f.hours, self._mirrors))
+        return sorted(facing, key=gaps.__getitem__)

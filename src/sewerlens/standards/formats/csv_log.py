@@ -8,7 +8,7 @@ from typing import Any
 from sewerlens.core.errors import ExchangeError, TableError
 from sewerlens.core.spreadsheet import write_csv
 from sewerlens.core.tables import Unit, parse_unit
-from sewerlens.standards.codes import CODES, code_described, implied_char_1
+from sewerlens.standards.codes import CODES, FINISH_NODE, START_NODE, code_described, implied_char_1
 from sewerlens.standards.formats.csv_files import RowFields, csv_rows, plain_number
 from sewerlens.standards.formats.pipe_columns import (
     PIPE_COLUMNS,
@@ -128,7 +128,11 @@ def _add_entry(inspection: Inspection, row: RowFields, unit: Unit | None) -> Non
         row.rest.pop(name, None)
     if row.rest.keys().isdisjoint(_ENTRY_COLUMNS):
         return  # It only names a pipe.
+    is_coded = "code" in row.rest
     coding = _read_coding(row)
+    distances = {name: row.number(name) for name in ("distance", "end_distance")}
+    if coding["code"] == FINISH_NODE and not is_coded and not distances["distance"]:
+        coding["code"] = START_NODE  # A manhole has one name and one PACP code at either end.
     review = row.parsed("review", lambda text: _REVIEWS.get(text.lower()), "a reviewer's verdict")
     # In a report's own table, a score with no verdict is a model's finding.
     review = review or (
@@ -137,10 +141,8 @@ def _add_entry(inspection: Inspection, row: RowFields, unit: Unit | None) -> Non
     entry = row.entry(
         **coding,
         **row.clock("clock_from", "clock_to"),
-        **{
-            name: row.number(name)
-            for name in ("distance", "end_distance", "quantity_1", "quantity_2")
-        },
+        **distances,
+        **{name: row.number(name) for name in ("quantity_1", "quantity_2")},
         **{name: row.text(name) for name in ("text_1", "text_2", "photo", "note")},
         **{name: _read_time(row, name) for name in ("time", "end_time")},
         at_joint=row.flag("at_joint"),

@@ -173,8 +173,10 @@ def _compare_pipe(pair: Partners, job: Job, log_is_a: bool, tolerance: float) ->
         return match, over_time(match, a_is_earlier, pipe, tolerance)
 
     units: list[str] = [(run and run.unit) or first.unit or "m" for run in pair]
+    names = [run.name for run in pair if run and run.name != run.place]
+    name = pipe.id or next(iter(names), first.place)
     findings = [*map(judged, matching.matches)]
-    return ComparedPipe(pipe.id or first.name, matching, findings, units, a_is_earlier)
+    return ComparedPipe(name, matching, findings, units, a_is_earlier)
 
 
 def _row(pipe: ComparedPipe, match: Match, finding: Finding) -> dict[str, Any]:

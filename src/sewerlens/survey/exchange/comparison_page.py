@@ -10,6 +10,7 @@ from sewerlens.standards.codes import CODES
 from sewerlens.standards.comparing.findings import NOT_COVERED, CodeScore, Finding, name_of
 from sewerlens.standards.comparing.matches import Match, Matching
 from sewerlens.standards.comparing.sides import Interval, Item, Side
+from sewerlens.standards.inspections import Frame
 from sewerlens.standards.pipes import METRES
 from sewerlens.survey.exchange.photos import copy_photo, name_for, read_photo
 from sewerlens.survey.report.rendering import render_to
@@ -32,6 +33,7 @@ _COLOURS = {
 _URGENT = ("worse", "missed", "new", "not logged")
 # What lies at a distance is in full view from about this far before it, in metres.
 _VIEW_AHEAD, _VIEW_WITHIN = 0.3, 1.5
+_SAME_MOMENT = 10.0
 
 
 @dataclass(frozen=True)
@@ -112,7 +114,7 @@ def _pipe_view(pipe: ComparedPipe, job: str, log_is_a: bool, folder: Path) -> di
             )
         ]
         at = None if match.place is None else match.place[0] / metres
-        rows.append({"finding": finding, "at": at, "cells": cells})
+        rows.append({"finding": finding, "at": at, "across": across(match.place), "cells": cells})
     return {
         "name": pipe.name,
         "counts": _counts([pipe]),
@@ -168,14 +170,22 @@ def _item_view(item: Item, side: Side, unit: str, folder: Path) -> dict[str, Any
 
 def _view_of_place(match: Match, side: Side, matching: Matching, folder: Path) -> dict[str, Any]:
     """What the side that has no observation saw there, if it kept frames."""
-    picture = None
-    if match.place and matching.alignment and match.status != "not_covered":
+    frame, item = None, match.a or match.b
+    if item and match.place and matching.alignment and match.status != "not_covered":
         scale, offset = matching.alignment.scale, matching.alignment.offset
         own = match.place if side is matching.a else [(at - offset) / scale for at in match.place]
-        wanted = min(own) - _VIEW_AHEAD
-        at, name = min(side.inspection.frames, key=lambda f: abs(f[0] - wanted), default=(0, None))
-        picture = _copied(side, name, folder) if abs(at - wanted) <= _VIEW_WITHIN else None
+        frame = _nearest_frame(side.inspection.frames, min(own) - _VIEW_AHEAD, item.entry.time)
+    picture = _copied(side, frame.photo, folder) if frame else None
     return {"name": None, "across": None, "picture": picture}
+
+
+def _nearest_frame(frames: tuple[Frame, ...], distance: float, time: float | None) -> Frame | None:
+    """If time agrees too, it is the same footage, in which the camera may have turned to look."""
+    near = [frame for frame in frames if abs(frame.distance - distance) <= _VIEW_WITHIN]
+    lags = {f: abs(f.time - time) for f in near if f.time is not None and time is not None}
+    if lags and min(lags.values()) <= _SAME_MOMENT:
+        return min(lags, key=lags.__getitem__)
+    return min(near, key=lambda frame: abs(frame.distance - distance), default=None)
 
 
 def _copied(side: Side, name: str | None, folder: Path) -> str | None:

@@ -16,7 +16,7 @@ from sewerlens.standards.codes import (
 from sewerlens.standards.fields import Coding
 from sewerlens.standards.grading.grade import Grade
 from sewerlens.standards.grading.isybau import defect_classes, grade_isybau
-from sewerlens.standards.inspections import WAITING_REMARK, Entry, Inspection, Review
+from sewerlens.standards.inspections import WAITING_REMARK, Entry, Frame, Inspection, Review
 from sewerlens.standards.pipes import METRES, PipeFacts, parse_direction
 from sewerlens.standards.spans import along_pipe
 from sewerlens.survey.records import Observation, Run, Stretch, Survey, codes_of, picture_file
@@ -61,7 +61,7 @@ def inspection_of(survey: Survey, run: Run, folder: Path | None = None) -> Inspe
         _closing(survey, run, finish, near),
     )
     frames = (
-        (picture.distance, picture_file(key))
+        Frame(picture.distance, picture.time, picture_file(key))
         for key, picture in survey.pictures.items()
         if picture.distance is not None and _is_within(picture.time, run)
     )
