@@ -2,6 +2,7 @@
 #   make run [INPUT=path] [OUT=folder]   an inspector's report, of a rendered clip unless INPUT is given
 #   make test                            lint, types and tests
 #   make tools                           Helm, a Kubernetes API server, promtool and an RTSP server
+#   make test-installs                   the wheel, with the newest and the oldest of everything
 #   make test-gpu                        the TensorRT tests, on a machine with an NVIDIA GPU
 
 # Taken literally and passed through the environment, so that any file name is safe.
@@ -13,7 +14,7 @@ PYTHON ?= python3 python3.12 python3.11
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: run test test-gpu tools lint model-repository
+.PHONY: run test test-installs test-gpu tools lint model-repository
 
 run: .venv/server.installed
 	@if [ -z "$$INPUT" ]; then \
@@ -29,6 +30,9 @@ test: lint
 	$(BIN)/python -m pytest -q --numprocesses 2 --dist loadgroup --no-loadscope-reorder \
 		--max-worker-restart 0
 
+test-installs: .venv/dev.installed .tools/newest/bin/python
+	$(BIN)/python -m pytest -q --numprocesses 2 -m installs tests/test_wheel.py
+
 test-gpu: .venv/dev.installed
 	@$(INSTALL) --editable ".[tensorrt]"
 	SEWERLENS_TEST_GPU=1 $(BIN)/python -m pytest -q -m gpu
@@ -41,6 +45,9 @@ tools: .tools/bin/helm .tools/bin/promtool .tools/bin/mediamtx
 
 .tools/bin/mediamtx: | .tools/bin/helm
 	micromamba install --quiet --yes --prefix "$(realpath .tools)" --channel conda-forge mediamtx
+
+.tools/newest/bin/python: | .tools/bin/helm
+	micromamba create --quiet --yes --prefix "$(realpath .tools)/newest" --channel conda-forge python=3.14
 
 # conda-forge's Prometheus lacks promtool. Installing Debian's package would start a service.
 .tools/bin/promtool: | .tools/bin/helm
@@ -57,12 +64,18 @@ lint: .venv/dev.installed
 model-repository: .venv/server.installed
 	$(BIN)/sewerlens export --cores 2 --out model_repository
 
+# The embedded server needs Python 3.11 or 3.12. Where there is neither, uv fetches one.
 $(BIN)/pip:
 	@for python in $(PYTHON); do \
 		if $$python -c 'import sys; sys.exit(sys.version_info[:2] not in [(3, 11), (3, 12)])' 2>/dev/null; \
 		then exec $$python -m venv .venv; fi; \
 	done; \
-	echo "SewerLens needs Python 3.11 or 3.12; name one with PYTHON=path." >&2; exit 1
+	echo "Getting Python 3.12 through uv" >&2; \
+	helper=$$(mktemp -d) && trap 'rm -r "$$helper"' EXIT \
+		&& $(firstword $(PYTHON)) -m venv "$$helper" \
+		&& "$$helper/bin/pip" install --quiet --disable-pip-version-check -c constraints.txt uv \
+		&& "$$helper/bin/uv" venv --quiet --seed --python 3.12 .venv \
+		|| { echo "SewerLens needs Python 3.11 or 3.12; name one with PYTHON=path." >&2; exit 1; }
 
 .venv/server.installed: pyproject.toml constraints.txt | $(BIN)/pip
 	@echo "Installing into .venv" >&2

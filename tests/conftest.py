@@ -34,6 +34,9 @@ def pytest_collection_modifyitems(items):
 @pytest.fixture(scope="session")
 def server():
     """The address of a real Triton that serves the starter."""
+    if address := os.getenv("SEWERLENS_TEST_SERVER"):  # For an install that has no server.
+        yield address
+        return
     with serve_bundles({"sewer_defects": "starter"}) as running:
         yield running.address
 

@@ -1,16 +1,33 @@
+import os
 import subprocess
 import sys
 import zipfile
 
+import pytest
+
 from sewerlens.core.bundle import STARTER, Bundle
+from sewerlens.survey.records import Survey
 from support.commands import ROOT
+from support.surveys import SHORT
+
+EXTRAS = ("survey", "evaluate", "stages")
 
 
-def test_the_wheel_holds_the_starter_and_states_its_licence(tmp_path):
-    build = [sys.executable, "-m", "build", "--wheel", "--no-isolation", "-o", tmp_path, ROOT]
-    subprocess.run(build, check=True, capture_output=True)
-    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
-        wheel.extractall(tmp_path)
+def run(*command, **options):
+    done = subprocess.run(command, capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.fixture
+def wheel(tmp_path):
+    run(sys.executable, "-m", "build", "--wheel", "--no-isolation", "-o", tmp_path, ROOT)
+    return next(tmp_path.glob("*.whl"))
+
+
+def test_the_wheel_holds_the_starter_and_states_its_licence(wheel, tmp_path):
+    with zipfile.ZipFile(wheel) as archive:
+        archive.extractall(tmp_path)
     manifest = Bundle.open(tmp_path / "sewerlens/starter").manifest
     assert manifest.model_id in (tmp_path / "sewerlens/starter/MODEL_CARD.md").read_text()
     metadata = next(tmp_path.glob("*.dist-info/METADATA")).read_text()
@@ -19,3 +36,27 @@ def test_the_wheel_holds_the_starter_and_states_its_licence(tmp_path):
 
 def test_the_starter_keeps_the_tree_small():
     assert sum(file.stat().st_size for file in STARTER.iterdir()) <= 25_000_000
+
+
+@pytest.mark.installs
+@pytest.mark.parametrize(
+    ("python", "resolution"),
+    [(ROOT / ".tools/newest/bin/python", "highest"), ("3.11", "lowest-direct")],
+    ids=["newest", "oldest"],
+)
+def test_the_wheel_works_at_both_ends_of_its_bounds(wheel, server, python, resolution, tmp_path):
+    uv, programs = (sys.executable, "-m", "uv"), tmp_path / "venv" / "bin"
+    # uv takes only a project's own dependencies as direct, and to it a wheel is not a project.
+    wanted = ["-r", ROOT / "pyproject.toml", *(f"--extra={name}" for name in EXTRAS)]
+    install = [*uv, "pip", "install", "--python", programs / "python"]
+    run(*uv, "venv", "--python", python, programs.parent)
+    run(*install, f"--resolution={resolution}", *wanted)
+    run(*install, f"{wheel}[{','.join(EXTRAS)}]", "pytest-xdist", "hypothesis", "psutil")
+
+    SHORT.write(tmp_path / "a.mp4")
+    call = ["inspect", "a.mp4", "--out=report", "--server", server]
+    assert "obstacle" in run(programs / "sewerlens", *call, cwd=tmp_path)
+    assert Survey.load(tmp_path / "report").findings[0].distance is not None
+    tests = ["client/test_client.py", "video/test_reader.py", "video/test_live.py"]
+    environment = os.environ | {"SEWERLENS_TEST_SERVER": server}
+    run(programs / "pytest", "-q", *tests, cwd=ROOT / "tests", env=environment)

@@ -1,3 +1,5 @@
+import sys
+
 import cv2
 import numpy as np
 import pytest
@@ -77,7 +79,7 @@ def test_the_thin_client_works_and_says_what_it_lacks(server, folder):
         "train": ["train", "in", "--out", "x"],
     }.items():
         [line] = sewerlens(*call, **thin).stderr.splitlines()
-        assert f'pip install ".[{extra}]"' in line
+        assert f'{sys.executable} -m pip install "sewerlens[{extra}]"' in line
 
 
 @pytest.mark.parametrize(

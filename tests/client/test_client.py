@@ -99,7 +99,8 @@ def test_min_score_sets_the_threshold(client):
 
 
 def test_server_faults_are_told_apart(server):
-    with pytest.raises(ServerError, match="no model 'other'"), Client(server, "other") as client:
+    absent = "no model 'other' ready; it serves sewer_defects$"
+    with pytest.raises(ServerError, match=absent), Client(server, "other") as client:
         client.detect(jpeg())
     with (
         socket.create_server(("127.0.0.1", 0)) as silent,

@@ -160,6 +160,7 @@ def test_wrong_files_are_refused_and_run_nothing(weights, tmp_path):
             unit.act = nn.LeakyReLU(0.1)
     export(leaky, tmp_path / "leaky.onnx")
     torch.save({"model": Trap(tmp_path / "ran")}, tmp_path / "trap.pth")
+    (tmp_path / "yolo.pt").write_bytes(b"\x80\x02cultralytics.nn.tasks\nDetectionModel\n.")
     torch.save(nn.Linear(1, 1).state_dict(), tmp_path / "other.pth")
     torch.save(weights, tmp_path / "good.pth")
     (tmp_path / "cut.pth").write_bytes((tmp_path / "good.pth").read_bytes()[:9999])
@@ -167,6 +168,7 @@ def test_wrong_files_are_refused_and_run_nothing(weights, tmp_path):
     causes = {
         "leaky.onnx": "not its output",
         "trap.pth": "could run code",
+        "yolo.pt": "only YOLOX can be imported",
         "other.pth": "not a YOLOX checkpoint",
         "cut.pth": "damaged",
         "page.onnx": "not an ONNX file",

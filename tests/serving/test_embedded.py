@@ -148,6 +148,19 @@ def test_a_backlog_of_images_that_are_slow_to_decode_is_refused(server):
         assert set(pool.map(outcome, range(200))) == {"overloaded", "cut short"}
 
 
+@pytest.mark.parametrize(
+    ("name", "value", "cause"),
+    [
+        ("version", lambda package: "2.5.0", r'needs NumPy 1.*pip install "numpy<2"'),
+        ("_NEWEST_PYTHON", (3, 10), r"needs Python 3\.11 or 3\.12.*--server"),
+    ],
+)
+def test_an_environment_that_cannot_serve_is_told_the_cure(monkeypatch, name, value, cause):
+    monkeypatch.setattr(f"sewerlens.serving.embedded.wheel.{name}", value)
+    with pytest.raises(ServerError, match=cause), connect():
+        pass
+
+
 def test_no_code_in_a_bundle_is_run(tmp_path):
     bundle = shutil.copytree(STARTER, tmp_path / "bundle")
     for name in ("model.py", "sitecustomize.py", "numpy.py"):

@@ -4,13 +4,14 @@ import random
 import re
 import threading
 import time
+from contextlib import closing, suppress
 from typing import Any
 
 from tritonclient import grpc as triton
 
 from sewerlens.client.channel import key_headers, open_channel
 from sewerlens.core.access import Endpoint
-from sewerlens.core.contract import OVERLOADED
+from sewerlens.core.contract import MANIFEST_PARAMETER, OVERLOADED
 from sewerlens.core.errors import (
     AccessError,
     ImageError,
@@ -92,6 +93,16 @@ class Caller:
             pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)
         raise UsageError("the client is closed")
 
+    def ensembles(self) -> list[str]:
+        """The names of the SewerLens models that are served."""
+        # The repository's index would be the natural list, but it is part of the closed APIs.
+        models = self.call("get_inference_statistics", "").model_stats
+        return [
+            name
+            for name in sorted({model.name for model in models})
+            if MANIFEST_PARAMETER in self.call("get_model_config", name).config.parameters
+        ]
+
     def _explain(self, status: str, text: str, model_name: str) -> SewerLensError:
         server = self._endpoint
         self._has_answered |= "in ensemble" in text or bool(_OVERLOAD.search(text))
@@ -107,14 +118,23 @@ class Caller:
         if _DEAD_STAGE.search(text):
             return UnavailableError(f"{server} has a dead stage")
         if "unknown model" in text or status == "NOT_FOUND":
+            absent = f"{server} has no model '{model_name}' ready"
             # A server that is stopping has already dropped its models.
-            kind = UnavailableError if self._has_answered else ServerError
-            return kind(f"{server} has no model '{model_name}' ready")
+            if self._has_answered:
+                return UnavailableError(absent)
+            return ServerError(absent + (self._offer() if model_name else ""))
         if status == "DEADLINE_EXCEEDED":
             return UnavailableError(f"{server} did not answer within {self._timeout:g} s")
         if status in ("UNAVAILABLE", "CANCELLED"):
             return UnavailableError(f"{server} is unavailable: {text}{self._hint(text)}")
         return ServerError(f"{server} failed: {text}")
+
+    def _offer(self) -> str:
+        # On another channel, since an answer on this one would make the model look restarting.
+        other = Caller(self._endpoint, min(self._timeout, _FIRST_CONTACT_SECONDS))
+        with closing(other), suppress(SewerLensError):
+            return f"; it serves {', '.join(other.ensembles()) or 'none'}"
+        return ""
 
     def _hint(self, text: str) -> str:
         """A server that wants more than it was given just hangs up."""

@@ -8,7 +8,6 @@ import numpy as np
 from sewerlens.client.calls import Caller
 from sewerlens.client.client import Client
 from sewerlens.core.access import Endpoint
-from sewerlens.core.contract import MANIFEST_PARAMETER
 from sewerlens.core.errors import ServerError
 
 
@@ -23,13 +22,7 @@ def probe(server: Endpoint, model_names: Sequence[str], timeout: float) -> dict[
 
 def _ensembles(server: Endpoint, timeout: float) -> list[str]:
     with closing(Caller(server, timeout)) as caller:
-        # The repository's index would be the natural list, but it is part of the closed APIs.
-        models = caller.call("get_inference_statistics", "").model_stats
-        names = [
-            name
-            for name in sorted({model.name for model in models})
-            if MANIFEST_PARAMETER in caller.call("get_model_config", name).config.parameters
-        ]
+        names = caller.ensembles()
     if not names:
         raise ServerError(f"{server} serves no SewerLens ensemble")
     return names

@@ -1,5 +1,6 @@
 """Tells which optional part of the package a job lacks, before the job starts."""
 
+import sys
 from importlib.util import find_spec
 
 from sewerlens.core.errors import MissingExtraError
@@ -33,5 +34,11 @@ def require(extra: str, job: str) -> None:
 def missing(extra: str, job: str) -> MissingExtraError:
     """The error that tells how to install an extra."""
     return MissingExtraError(
-        f"{job} needs the '{extra}' extra; in the SewerLens folder, run: pip install \".[{extra}]\""
+        f"{job} needs the '{extra}' extra; run: {pip_command(f'sewerlens[{extra}]')}"
     )
+
+
+def pip_command(requirement: str) -> str:
+    """Names this very Python, where pip adds an extra to the SewerLens that is installed."""
+    python = f'"{sys.executable}"' if " " in sys.executable else sys.executable
+    return f'{python} -m pip install "{requirement}"'

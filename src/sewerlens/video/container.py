@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from typing import Any
 
 import av
 from av.container import InputContainer
@@ -22,6 +23,11 @@ _LEAST_LENGTH_SHARE = 0.5
 _LEAST_FRAME_SHARE = 0.1
 
 
+def open_input(source: Any, **options: Any) -> InputContainer:
+    """`av.open`, for reading. Recorders write their tags in any code page."""
+    return av.open(source, "r", metadata_errors="replace", **options)
+
+
 def open_video(path: Path) -> InputContainer:
     """The file's container, which has at least one video stream."""
     try:
@@ -29,11 +35,9 @@ def open_video(path: Path) -> InputContainer:
         joined = JoinedFiles(parts)
         if not joined.size:
             raise VideoError("video is empty")
-        container = av.open(
+        container = open_input(
             joined if len(parts) > 1 else f"file:{path.absolute()}",
-            "r",
             container_options={"protocol_whitelist": "file", "format_whitelist": _FORMATS},
-            metadata_errors="replace",
         )
     except av.FFmpegError as error:
         if isinstance(error, FileNotFoundError | PermissionError):

@@ -12,7 +12,7 @@ import av
 from av.container import InputContainer
 
 from sewerlens.core.errors import UsageError
-from sewerlens.video.container import main_stream, open_video
+from sewerlens.video.container import main_stream, open_input, open_video
 from sewerlens.video.picture import PictureConverter
 from sewerlens.video.reader import TimedFrame
 from sewerlens.video.streams import NetworkStream
@@ -84,7 +84,7 @@ class LiveSource:
         driver = {"win32": "dshow", "darwin": "avfoundation"}.get(sys.platform, "v4l2")
         is_numbered = driver == "v4l2" and self._source.isdecimal()
         device = f"/dev/video{self._source}" if is_numbered else self._source
-        return av.open(device, format=driver, timeout=_TIMEOUT_SECONDS)
+        return open_input(device, format=driver, timeout=_TIMEOUT_SECONDS)
 
     def _keep_reading(self, container: InputContainer | None) -> None:
         pause = _FIRST_PAUSE_SECONDS

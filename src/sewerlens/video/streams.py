@@ -8,6 +8,7 @@ import av
 from av.container import InputContainer
 
 from sewerlens.core.errors import UsageError
+from sewerlens.video.container import open_input
 
 _OPTIONS = {
     "protocol_whitelist": "http,https,rtsp,rtsps,rtp,tcp,udp,tls,crypto",
@@ -65,7 +66,8 @@ class NetworkStream:
         return str(error.strerror)
 
     def _open(self, transport: dict[str, str], timeout: float) -> InputContainer:
-        return av.open(self._address, container_options=self._options | transport, timeout=timeout)
+        options = self._options | transport
+        return open_input(self._address, container_options=options, timeout=timeout)
 
 
 def _check_certificate(path: Path) -> None:

@@ -1,6 +1,7 @@
 """Reads a checkpoint of Megvii's YOLOX, without running any code that it holds."""
 
 import pickle
+import re
 import warnings
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from sewerlens.core.errors import BundleError
 from sewerlens.networks.yolox.network import VARIANTS, Yolox
 from sewerlens.packing.foreign.found import Found, outlines
 
+_ULTRALYTICS = re.compile(r"\b(ultralytics\.nn|models\.yolo)\.")
 _CLASS_BIAS = "head.cls_preds.0.bias"
 # A run on Pascal VOC stores its best AP as a NumPy scalar, under NumPy 1's name or NumPy 2's.
 _SCALAR = np.float64(0).__reduce__()[0]
@@ -43,6 +45,11 @@ def _weights(path: Path) -> dict[str, Tensor]:
         with torch.serialization.safe_globals(_HARMLESS), warnings.catch_warnings(action="ignore"):
             stored = torch.load(path, map_location="cpu", weights_only=True)
     except pickle.UnpicklingError as error:
+        if _ULTRALYTICS.search(str(error)):
+            raise BundleError(
+                f"{path}: an Ultralytics model; only YOLOX can be imported, "
+                "but `sewerlens train` reads the same datasets"
+            ) from error
         raise BundleError(
             f"{path}: not a checkpoint of plain weights; anything else could run code when opened"
         ) from error

@@ -5,14 +5,16 @@ import os
 import sys
 import sysconfig
 from dataclasses import dataclass
+from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
 
 from sewerlens.core.errors import ServerError
-from sewerlens.core.extras import missing, require
+from sewerlens.core.extras import missing, pip_command, require
 from sewerlens.serving.tuning import tuned
 
 _PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
+_NEWEST_PYTHON = (3, 12)
 _JOB = "Running a server here (no --server was given)"
 
 
@@ -27,10 +29,20 @@ class TritonWheel:
         """The installed wheel, or an error that says what this machine lacks."""
         if sys.platform != "linux":
             raise ServerError("the embedded server runs only on Linux; use --server HOST:PORT")
+        if sys.version_info[:2] > _NEWEST_PYTHON:
+            raise ServerError(
+                f"the embedded server needs Python 3.11 or 3.12, not {_PYTHON}; "
+                "install SewerLens with one of those, or use --server HOST:PORT"
+            )
         require("server", _JOB)
         spec = find_spec("pytriton")
         if spec is None or spec.origin is None:
             raise missing("server", _JOB)
+        if not (numpy := version("numpy")).startswith("1."):
+            raise ServerError(
+                f"the embedded server needs NumPy 1, and another package has brought {numpy}; "
+                f"give SewerLens an environment of its own, or run: {pip_command('numpy<2')}"
+            )
         return cls(Path(spec.origin).parent / "tritonserver")
 
     @property
