@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from sewerlens.survey.exchange.compare import compare
     from sewerlens.survey.exchange.convert import convert
     from sewerlens.survey.exchange.grade import grade
-    from sewerlens.survey.review.apply import review
+    from sewerlens.survey.review.apply import review, review_all
     from sewerlens.survey.settings import Settings
 
 __version__ = "0.3.0"
@@ -44,6 +44,7 @@ __all__ = [
     "grade",
     "inspect",
     "review",
+    "review_all",
 ]
 
 # Imported on first use, so that the server's stages and `--help` do not pay for gRPC.
@@ -57,6 +58,7 @@ _HOMES = {
     "compare": "survey.exchange.compare",
     "convert": "survey.exchange.convert",
     "grade": "survey.exchange.grade",
+    "review_all": "survey.review.apply",
     "Settings": "survey.settings",
 }
 

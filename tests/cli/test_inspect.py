@@ -25,7 +25,7 @@ def test_a_days_work(server, short_video, page, tmp_path):
         "day/north/bad.avi: not a readable video, or cut short before its index",
     ]
     rows = csv_rows(out / "observations.csv")
-    assert [row["pipe_id"] for row in rows] == ["'=P2", "'=P2", "P1"]
+    assert [row["pipe_id"] for row in rows] == ["P1", "'=P2", "'=P2"]
     assert all((out / row["snapshot"]).is_file() for row in rows)
 
     page.goto((out / "index.html").as_uri())
@@ -49,9 +49,9 @@ def test_a_days_work(server, short_video, page, tmp_path):
     assert page.locator("#pipes a").all_inner_texts() == ["P1", "=P2"]
     assert "bad.avi" in page.inner_text("#pipes tbody tr")
 
-    changed = sewerlens(*call, "--fps", 1, cwd=tmp_path).stdout.splitlines()
-    assert ["kept" in line for line in changed[:2]] == [False, True]
-    assert Survey.load(out / "north-a").frames_per_second == 1
+    sewerlens(*call, "--fps", 1, cwd=tmp_path)
+    again = Survey.load(out / "north-b #1")
+    assert (again.frames_per_second, again.findings) == (1, [])
 
 
 def test_several_models_feed_one_report(short_video, tiny_bundle, tmp_path):

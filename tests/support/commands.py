@@ -55,6 +55,7 @@ def csv_rows(path):
 
 
 def contents(folder):
-    """Every file below the folder, hidden ones too."""
+    """Every file below the folder, hidden ones too, but for locks and the cache."""
     files = (path for path in folder.rglob("*") if path.is_file())
+    files = (path for path in files if path.parent.name != ".sewerlens")
     return {str(path.relative_to(folder)): path.read_bytes() for path in files}

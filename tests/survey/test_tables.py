@@ -103,16 +103,16 @@ def test_a_sheet_finds_its_file_and_keeps_ids_as_typed(tmp_path, file, encoding)
     text = "File;Pipe ID;US MH;Downstream manhole;Direction;Date;Unit;Crew\n"
     text += f"{file};007;A;B;D/S;01/02/2027;Feet;x\n"
     sheet = read_sheet(saved(tmp_path, text, encoding))
-    row = sheet.row_for(Path("day/Su\u0308d 1.mp4"))
-    assert list(row.pipe.model_dump().values()) == ["007", "A", "B", "downstream", "01/02/2027"]
-    assert (row.unit, sheet.unused, sheet.row_for(Path("other.mp4"))) == ("ft", ["Crew"], None)
+    [row] = sheet.rows_for(Path("day/Su\u0308d 1.mp4"))
+    facts = row.pipe.model_dump(exclude_none=True)
+    assert list(facts.values()) == ["007", "A", "B", "downstream", "01/02/2027"]
+    assert (row.unit, sheet.unused, sheet.rows_for(Path("other.mp4"))) == ("ft", ["Crew"], [])
 
 
 def test_equal_names_are_told_apart_by_their_folders(tmp_path):
     sheet = read_sheet(saved(tmp_path, "file,pipe\nmon/1.mp4,A\ntue/1.mp4,B\n"))
-    assert sheet.row_for(Path("in/tue/1.mp4")).pipe.id == "B"
-    with pytest.raises(TableError, match="lines 2 and 3"):
-        sheet.row_for(Path("in/1.mp4"))
+    assert sheet.rows_for(Path("in/tue/1.mp4"))[0].pipe.id == "B"
+    assert sheet.rows_for(Path("in/1.mp4")) == []
 
 
 def test_text_never_becomes_a_formula(tmp_path):

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -9,17 +10,13 @@ import typer
 
 from sewerlens.cli import options
 from sewerlens.cli.console import printable, progress_bar, say
-from sewerlens.core.errors import UsageError
+from sewerlens.core.errors import ReportError, UsageError
 from sewerlens.core.extras import require
 
 if TYPE_CHECKING:
     from sewerlens.survey.records import Survey
 
-_REMARKS = {
-    "inspected": "",
-    "unchanged": " (already done)",
-    "kept": " (kept, since it has a review; use another --out to inspect again)",
-}
+_REMARKS = {"inspected": "", "rebuilt": " (from the stored scan)", "unchanged": " (already done)"}
 
 
 def inspect(
@@ -29,7 +26,7 @@ def inspect(
     out: Annotated[Path, typer.Option(help="The folder for the report, or for one each.")],
     surveys: Annotated[
         Path | None,
-        typer.Option(metavar="CSV", help="Each file's pipe, manholes, direction and date."),
+        typer.Option(metavar="CSV", help="Each file's pipe, manholes, date, size and so on."),
     ] = None,
     distance_log: Annotated[
         Path | None, typer.Option(metavar="CSV", help="Time and distance, in place of the counter.")
@@ -52,10 +49,10 @@ def inspect(
 ) -> None:
     """Turn survey videos, or folders of stills, into reports for an inspector."""
     require("survey", "Inspection")
-    from sewerlens.detection.connect import connect_all
     from sewerlens.survey.archive.batch import Batch
-    from sewerlens.survey.report.folder import REPORT
-    from sewerlens.survey.report.index import INDEX
+    from sewerlens.survey.records.layout import REPORT
+    from sewerlens.survey.report.pipes import INDEX
+    from sewerlens.survey.scan.models import choose_models
     from sewerlens.survey.settings import Settings
 
     region = _parse_region(counter_region) if counter_region else None
@@ -65,32 +62,28 @@ def inspect(
     batch = Batch(inputs, out, settings, surveys)
     for note in batch.notes:
         say(note)
-    positions = {source: position for position, source in enumerate(batch.sources)}
-    failed = False
-    with (
-        connect_all(
-            server, models or (), model_names or (), triton_log=triton_log, meanwhile=batch.warm_up
-        ) as clients,
-        progress_bar("Inspecting", len(positions)) as show,
-    ):
-        for outcome in batch.run(
-            clients, lambda source, share: show(positions[source] + share, source.path.name)
-        ):
-            if outcome.survey:
-                place = f"{outcome.folder / REPORT}{_REMARKS[outcome.status]}"
-                print(printable(f"{outcome.source}: {_summary(outcome.survey)}. Report: {place}"))
-                for note in outcome.survey.coverage.notes:
-                    say(f"{outcome.source}: {note}")
-            if outcome.error:
-                say(f"{outcome.source}: {outcome.error}")
-                failed = True
+    errors: list[str | None] = []
+    with ExitStack() as stack, progress_bar("Inspecting", len(batch.jobs)) as show:
+        chosen = choose_models(
+            stack, server, models or (), model_names or (), triton_log=triton_log
+        )
+        results = batch.run(chosen, lambda files, share: show(len(errors) + share, files.path.name))
+        for result in results:
+            if result.survey:
+                place = f"{result.folder / REPORT}{_REMARKS[result.status]}"
+                print(printable(f"{result.source}: {_summary(result.survey)}. Report: {place}"))
+            for line in filter(None, (*result.notes, result.error)):
+                say(f"{result.source}: {line}")
+            errors.append(result.error)
     if batch.is_many:
         print(printable(f"Index: {out / INDEX}"))
-    raise typer.Exit(1 if failed else 0)
+    raise typer.Exit(1 if any(errors) else 0)
 
 
 def review(
-    file: Annotated[Path, typer.Argument(help="What the report's 'Save review' gave.")],
+    files: Annotated[
+        list[Path], typer.Argument(help="What 'Save review' gave, or folders of such files.")
+    ],
     report: Annotated[
         Path | None, typer.Option(help="The report's folder, if it has moved.")
     ] = None,
@@ -98,14 +91,25 @@ def review(
         Path | None, typer.Option(help="For the confirmed frames; by default beside the reports.")
     ] = None,
 ) -> None:
-    """Apply an inspector's saved review, and keep the confirmed frames for training."""
+    """Apply saved reviews, and keep the confirmed frames for training."""
     require("survey", "Review")
-    from sewerlens.survey.review import apply as job
+    from sewerlens.survey.review.apply import apply_each
 
-    applied = job.review(file, report, dataset)
-    print(printable(f"Applied to {applied.folder}: {_summary(applied.survey)}"))
-    if applied.frames:
-        print(printable(f"{applied.frames} confirmed frame(s) of it are in {applied.dataset}"))
+    failed = False
+    conflicts: dict[Path, list[str]] = {}
+    for applied in apply_each(files, report, dataset):
+        if isinstance(applied, ReportError):
+            say(applied)
+            failed = True
+            continue
+        print(printable(f"Applied to {applied.folder}: {_summary(applied.survey)}"))
+        if applied.frames:
+            print(printable(f"{applied.frames} confirmed frame(s) of it are in {applied.dataset}"))
+        conflicts[applied.folder] = applied.conflicts
+    for folder, lines in conflicts.items():
+        for line in lines:
+            say(f"{folder}: conflict in {line}; decide it again in the report")
+    raise typer.Exit(1 if failed else 0)
 
 
 def _parse_region(text: str) -> tuple[int, int, int, int]:
@@ -126,5 +130,7 @@ def _summary(survey: "Survey") -> str:
         text = f"{counts.total()} observation(s): {kinds}"
     else:
         text = f"nothing found (looked for {', '.join(survey.looked_for)})"
-    gaps = len(survey.coverage.not_inspected)
+    if len(survey.runs) > 1:
+        text = f"{len(survey.runs)} runs; {text}"
+    gaps = len({gap.start_time or gap.image for run in survey.runs for gap in run.not_inspected})
     return f"{text}; {gaps} part(s) not inspected" if gaps else text

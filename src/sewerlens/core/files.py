@@ -1,6 +1,7 @@
 """Finding input files, and writing outputs so that nothing half-made looks finished."""
 
 import os
+import sys
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -21,7 +22,14 @@ VIDEO_SUFFIXES = frozenset(
     | {".hevc"}
 )
 
+AnyPath = str | os.PathLike[str]
+
 _MAX_TEXT_BYTES = 64 << 20
+
+
+def as_paths(given: AnyPath | Iterable[AnyPath]) -> list[Path]:
+    """One path, or several."""
+    return [Path(given)] if isinstance(given, str | os.PathLike) else list(map(Path, given))
 
 
 def find_files(folder: Path, suffixes: Collection[str] | None = None) -> Iterator[Path]:
@@ -93,13 +101,29 @@ class UniqueNames:
 
 
 @contextmanager
-def staged(target: Path) -> Iterator[Path]:
-    """A hidden path near `target`, for a file or folder that takes its name once whole."""
+def staged(target: Path, *, durable: bool = False) -> Iterator[Path]:
+    """A hidden path near `target`, for a file or folder that takes its name once whole.
+
+    A `durable` file is on the disk when the block ends, and so outlasts a power cut.
+    """
     target = target.resolve()
     with draft_folder(target.parent, target) as folder:
         draft = folder / f"draft{target.suffix}"
         yield draft
+        if durable:
+            _flush(draft, os.O_RDWR)
         if draft.is_dir() and target.is_dir():
             replace_folder(draft, target)
         else:
             draft.replace(target)
+    if durable and sys.platform != "win32":  # Windows cannot open a folder.
+        for above in target.parents[:2]:  # The folder may be new too.
+            _flush(above, os.O_RDONLY)
+
+
+def _flush(path: Path, mode: int) -> None:
+    descriptor = os.open(path, mode)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

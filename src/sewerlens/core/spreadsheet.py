@@ -12,12 +12,21 @@ _FORMULA_STARTS = ("=", "+", "-", "@")
 
 def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """None is written as an empty cell."""
+    write_csv_text(path, csv_text([header]) + csv_text(rows))
+
+
+def csv_text(rows: Iterable[Sequence[object]]) -> str:
+    """Those lines of a table."""
     text = io.StringIO()
-    csv.writer(text).writerows([header, *([_defused(cell) for cell in row] for row in rows)])
+    csv.writer(text).writerows([_defused(cell) for cell in row] for row in rows)
+    return text.getvalue()
+
+
+def write_csv_text(path: Path, text: str) -> None:
+    """A table that was put together from `csv_text`."""
     with staged(path) as draft:
         # Excel needs the byte-order mark to read accents, and many scripts trip over it.
-        encoding = "ascii" if text.getvalue().isascii() else "utf-8-sig"
-        draft.write_text(text.getvalue(), encoding, newline="")
+        draft.write_text(text, "ascii" if text.isascii() else "utf-8-sig", newline="")
 
 
 def restored(cell: str) -> str:

@@ -58,12 +58,8 @@ def connect_all(
     names = list(dict.fromkeys(model_names)) or [DEFAULT_MODEL_NAME]
     with ExitStack() as stack:
         if not server:
-            folders = list(models) or ["starter"]
-            if not model_names:
-                names += [f"{DEFAULT_MODEL_NAME}_{number + 1}" for number in range(1, len(folders))]
-            if len(names) != len(folders):
-                raise UsageError("without --server, give one --model for each --model-name")
-            bundles = dict(zip(names, folders, strict=True))
+            bundles = name_bundles(models, model_names)
+            names = list(bundles)
             server = stack.enter_context(
                 serve_bundles(bundles, precision, show_log=triton_log, meanwhile=meanwhile)
             ).address
@@ -72,6 +68,18 @@ def connect_all(
             stack.enter_context(Client(to.address, name, timeout, key=to.key, tls=to.tls))
             for name in names
         ]
+
+
+def name_bundles(
+    models: Sequence[str | os.PathLike[str]], model_names: Sequence[str]
+) -> dict[str, str | os.PathLike[str]]:
+    """The bundles for an embedded server, by the name that each is to be served under."""
+    folders = list(models) or ["starter"]
+    numbered = (f"{DEFAULT_MODEL_NAME}_{number + 1}" for number in range(1, len(folders)))
+    names = list(dict.fromkeys(model_names)) or [DEFAULT_MODEL_NAME, *numbered]
+    if len(names) != len(folders):
+        raise UsageError("without --server, give one --model for each --model-name")
+    return dict(zip(names, folders, strict=True))
 
 
 def serve_bundles(

@@ -71,7 +71,8 @@ def possible_dates(text: str) -> dict[DateOrder, datetime.date]:
 def date_fields(text: str | None, order: DateOrder | None = None) -> dict[str, object]:
     """`date` if the text can only mean one, given any known `order`; or else `date_text`."""
     dates = {date for own, date in possible_dates(text or "").items() if order in (None, own)}
-    return {"date": dates.pop()} if len(dates) == 1 else {"date": None, "date_text": text or None}
+    date = dates.pop() if len(dates) == 1 else None
+    return {"date": date, "date_text": None if date else text or None}
 
 
 def _parse(text: str, forms: tuple[str, ...]) -> datetime.date | None:

@@ -1,9 +1,9 @@
 """From a scan to what the machine found, run by run. It needs neither footage nor a server."""
 
-import hashlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
+from sewerlens.core.versioned import short_hash
 from sewerlens.survey.distance.log import DistanceLog
 from sewerlens.survey.distance.odometer import Odometer
 from sewerlens.survey.distance.sources import Distances, measure_distances
@@ -21,7 +21,7 @@ from sewerlens.survey.records import (
 from sewerlens.survey.runs import Span, describe_run, split_runs
 from sewerlens.survey.scan.coverage import measure_coverage
 from sewerlens.survey.scan.frames import ScannedFrame
-from sewerlens.survey.scan.stored import LOWEST_SCORE, Scan
+from sewerlens.survey.scan.stored import LOWEST_SCORE, Scan, scan_id
 from sewerlens.survey.tracking.observe import best_sighting, observe, rounded
 from sewerlens.survey.tracking.tracker import Tracker
 from sewerlens.survey.tracking.tracks import Track
@@ -49,11 +49,11 @@ class TrackingSettings:
         """With the threshold that holds here."""
         return tuple(model.at(self.min_score) for model in scanned_by)
 
-    def report_id(self, scan_id: str, scanned_by: Iterable[ModelUsed]) -> str:
+    def report_id(self, scanned: str, scanned_by: Iterable[ModelUsed]) -> str:
         """Equal for two calls only if they would give the same observations."""
-        thresholds = [model.min_score for model in self.models(scanned_by)]
-        shaping = (TRACKER_VERSION, scan_id, thresholds, replace(self, min_score=None))
-        return hashlib.sha256(repr(shaping).encode()).hexdigest()[:16]
+        thresholds = [float(model.min_score) for model in self.models(scanned_by)]
+        shaping = (TRACKER_VERSION, scanned, thresholds, replace(self, min_score=None))
+        return short_hash(repr(shaping))
 
 
 @dataclass(frozen=True)
@@ -111,9 +111,11 @@ def find_observations(
         for key, picture in kept.items()
         if key not in pictures
     }
+    counter = None if tracking.log else scan.counter
+    scanned = scan_id(scan.footage_hash, scan.models, scan.sampling, counter)
     every_picture = pictures | spare
     survey = Survey(
-        report_id=tracking.report_id(scan.id, scan.models),
+        report_id=tracking.report_id(scanned, scan.models),
         source=source,
         source_digest=digest,
         models=models,

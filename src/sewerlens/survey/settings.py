@@ -21,7 +21,7 @@ class Settings:
         counter_region: x1, y1, x2, y2 around the counter, in pixels as a player shows the video.
         distance_log: A CSV of time and distance, to use in place of the counter.
         annotated_video: Whether to write the whole survey with boxes too.
-        pipe: Which pipe this is.
+        pipe: Which pipe this is; only the fields that are given replace what is known.
         codes: A CSV of labels and the user's own codes for them.
         encoding: The code page of tables that are not Unicode; by default Windows-1252.
     """
@@ -33,9 +33,8 @@ class Settings:
     distance_log: Path | None = None
     annotated_video: bool = False
     pipe: PipeFacts = field(default_factory=PipeFacts)
-    # A report's id is a hash of this class's text, to which the table's contents are added.
-    codes: Path | None = field(default=None, repr=False)
-    encoding: str | None = field(default=None, repr=False)
+    codes: Path | None = None
+    encoding: str | None = None
 
     def __post_init__(self) -> None:
         if not 0 < self.fps <= _MAX_RATE:

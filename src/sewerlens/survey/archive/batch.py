@@ -1,55 +1,41 @@
 """A day's work: a report for each survey, and an index over them."""
 
 import os
+import time
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Literal
+
+from filelock import Timeout
 
 from sewerlens.client.client import Client
-from sewerlens.core.errors import InputError, ReportError, UsageError
-from sewerlens.core.files import UniqueNames
-from sewerlens.detection.connect import connect_all
+from sewerlens.core.errors import InputError, ReportError, TableError, UsageError
+from sewerlens.core.files import AnyPath, UniqueNames, as_paths
 from sewerlens.survey.archive.finding import find_surveys
+from sewerlens.survey.archive.index import INDEX_FILES, Archive
+from sewerlens.survey.archive.placing import Destination, SingleFolder, Subfolders
 from sewerlens.survey.archive.sheet import read_sheet
+from sewerlens.survey.archive.unreported import Attempts
+from sewerlens.survey.archive.updating import Job, SurveyResult, Updater, written_with
 from sewerlens.survey.codes import read_codes
-from sewerlens.survey.distance import ocr
-from sewerlens.survey.inspection import inspect_survey, is_current
-from sewerlens.survey.observations import TrackingSettings
-from sewerlens.survey.records import OBSERVATIONS, Survey
-from sewerlens.survey.report.folder import (
-    OBSERVATIONS_CSV,
-    finish_interrupted,
-    has_review,
-    is_whole,
-)
-from sewerlens.survey.report.index import INDEX, INDEX_STATE, write_index
-from sewerlens.survey.scan.detectors import Detectors
-from sewerlens.survey.scan.footage import FootageFiles, as_text
+from sewerlens.survey.distance.log import read_log
+from sewerlens.survey.records.layout import OBSERVATIONS, REPORT_FILES
+from sewerlens.survey.records.tracked import FootageSeen
+from sewerlens.survey.report.folder import ReportFolder
+from sewerlens.survey.report.owned import LEDGER
+from sewerlens.survey.review.dataset import DEFAULT_DATASET
+from sewerlens.survey.scan.footage import FootageFiles
+from sewerlens.survey.scan.identity import identify, location_of
+from sewerlens.survey.scan.models import EmbeddedModels, Models, ServedModels
 from sewerlens.survey.settings import Settings
 
-AnyPath = str | os.PathLike[str]
+_RESERVED_NAMES = (*INDEX_FILES, LEDGER, OBSERVATIONS, REPORT_FILES, DEFAULT_DATASET)
+_INDEX_EVERY_SECONDS = 300
 
-
-@dataclass(frozen=True)
-class SurveyResult:
-    """What became of one survey.
-
-    Attributes:
-        source: The video, or the folder of stills.
-        folder: Where its report is.
-        status: `unchanged`: the report was already there. `kept`: it was made with another model
-            or other settings, but has a review. `failed`: there is no new report.
-        survey: The contents of `observations.json`, unless it failed.
-        error: Why it failed, or what part of the footage could not be read.
-    """
-
-    source: Path
-    folder: Path
-    status: Literal["inspected", "unchanged", "kept", "failed"]
-    survey: Survey | None
-    error: str | None
+Progress = Callable[[FootageFiles, float], None]
 
 
 def inspect(
@@ -64,128 +50,147 @@ def inspect(
     Args:
         inputs: Videos, stills, and folders of either.
         out: The folder for the report, or for a subfolder for each when there are several.
-        clients: One for each model; by default the starter, in an embedded Triton.
+        clients: One for each model; by default the starter, in an embedded Triton that is started
+            only if some footage has no stored scan.
         settings: For every survey.
-        surveys: A CSV that gives each file its pipe, manholes, direction, date and unit.
+        surveys: A CSV that gives each file its pipe facts and unit.
     """
-    paths = [Path(inputs)] if isinstance(inputs, str | os.PathLike) else list(map(Path, inputs))
-    batch = Batch(paths, Path(out), settings or Settings(), Path(surveys) if surveys else None)
+    sheet = Path(surveys) if surveys else None
+    batch = Batch(as_paths(inputs), Path(out), settings or Settings(), sheet)
+    given = [clients] if isinstance(clients, Client) else clients
     with ExitStack() as stack:
-        given = [clients] if isinstance(clients, Client) else clients
-        return list(
-            batch.run(
-                given or stack.enter_context(connect_all(None, (), (), meanwhile=batch.warm_up))
-            )
-        )
+        results = list(batch.run(ServedModels(given) if given else EmbeddedModels(stack)))
+    positions = {job.files.path: position for position, job in enumerate(batch.jobs)}
+    return sorted(results, key=lambda result: positions[result.source])
 
 
 class Batch:
-    """Plans the work, so that a wrong call is refused before any server starts.
+    """Plans the work, so that a wrong call is refused before anything is written.
 
-    `notes` tells of files and sheet rows that found no partner.
+    Attributes:
+        jobs: One for each survey.
+        is_many: Whether each gets a subfolder.
+        notes: On files and sheet rows that found no partner.
     """
 
     def __init__(
         self, inputs: list[Path], out: Path, settings: Settings, sheet: Path | None
     ) -> None:
+        self._settings = settings
         self._codes = read_codes(Path(settings.codes), settings.encoding) if settings.codes else {}
-        finish_interrupted(out)
         self.notes: list[str] = []
         found = find_surveys(inputs, self.notes.append)
-        # A folder of videos grows from day to day, so even with one it gets subfolders.
-        self.is_many = len(found) != 1 or (not found[0][0].stills and inputs[0] != found[0][0].path)
-        self.out, self._settings = out, settings
         if len(found) > 1 and settings.distance_log:
             raise UsageError(
                 "one distance log cannot serve several surveys; name each in the sheet"
             )
-        if self.is_many and (out / OBSERVATIONS).exists():
-            raise UsageError(f"{out} holds the report of a single survey; choose another folder")
-        self.is_many |= (out / INDEX_STATE).exists()
-        self.sources = [source for source, _ in found]
-        self._names = [name for _, name in found]
-        paths = [source.path for source in self.sources]
-        self._rows, unmatched = (
-            read_sheet(sheet, settings.encoding).match(paths) if sheet else ({}, [])
-        )
-        self.notes += unmatched
+        # A folder of videos grows from day to day, so even with one it gets subfolders.
+        is_many = len(found) != 1 or (not found[0][0].stills and inputs[0] != found[0][0].path)
+        self.is_many = is_many or Archive(out).exists
+        self._archive = Archive(out) if self.is_many else Archive.around(out)
+        self._refuse_others_files(out)
 
-    def warm_up(self) -> None:
-        """What can be done while a server starts."""
-        if not self._settings.distance_log:
-            ocr.warm_up()
+        table = read_sheet(sheet, settings.encoding) if sheet else None
+        rows, notes = table.match([files.path for files, _ in found]) if table else ({}, [])
+        self.notes += notes
+        names = UniqueNames(map(Path, _RESERVED_NAMES))
+        self.jobs = [
+            Job(files, names.claim(Path(name)).name, rows.get(files.path, ()))
+            for files, name in found
+        ]
+        self._attempts = Attempts(inputs, self.jobs if self.is_many else (), table)
+        self._destination: Destination = (
+            Subfolders(self._archive, [job.name for job in self.jobs])
+            if self._archive and self.is_many
+            else SingleFolder(out)
+        )
 
     def run(
-        self,
-        clients: Sequence[Client],
-        on_progress: Callable[[FootageFiles, float], None] = lambda source, share: None,
+        self, models: Models, on_progress: Progress = lambda files, share: None
     ) -> Iterator[SurveyResult]:
-        """Inspect each survey in turn. The index is written at the end, even after a failure."""
-        detectors = Detectors(
-            clients, lowest_score=TrackingSettings(self._settings.min_score).lowest_score
-        )
-        taken = UniqueNames(self.out / name for name in (INDEX, OBSERVATIONS_CSV, OBSERVATIONS))
-        faults: dict[str, str | None] = {as_text(one.path): "not reached" for one in self.sources}
+        """Inspect each survey. The index is written now and then, and at the end whatever happens.
+
+        A survey that another process is working on is left until last.
+        """
+        path, encoding = self._settings.distance_log, self._settings.encoding
+        log = read_log(Path(path), encoding) if path else None
+        updater = Updater(self._destination, models, self._settings, self._codes, log)
+        models.describe()  # A wrong model or server is refused before anything is written.
+        if self._archive and not self._archive.exists:
+            self._write_index()
+        waiting: deque[tuple[Job, bool]] = deque((job, False) for job in self.jobs)
+        first_with: dict[str, Job] = {}
+        indexed_at = time.monotonic()
         try:
-            for source, name in zip(self.sources, self._names, strict=True):
-                folder = self.out
-                try:
-                    if source.path.is_dir() and not source.stills:
-                        raise InputError("no images or videos in this folder")
-                    digest = source.digest()
-                    while self.is_many and (
-                        folder == self.out or _holds_another(folder, source, digest)
-                    ):
-                        folder = taken.claim(self.out / name)
-                    outcome = self._inspect(source, digest, folder, detectors, on_progress)
-                except InputError as error:
-                    outcome = SurveyResult(source.path, folder, "failed", None, str(error))
-                faults[as_text(source.path)] = (
-                    None if outcome.survey else as_text(str(outcome.error))
-                )
-                yield outcome
+            while waiting:
+                job, is_last_try = waiting.popleft()
+                progress = partial(on_progress, job.files)
+                result = self._attempt(updater, job, first_with, progress, wait=is_last_try)
+                if result is None:
+                    waiting.append((job, True))
+                    continue
+                if time.monotonic() - indexed_at > _INDEX_EVERY_SECONDS:
+                    self._write_index()
+                    indexed_at = time.monotonic()
+                yield result
         finally:
-            if self.is_many:
-                write_index(self.out, faults)
+            self._write_index()
 
-    def _inspect(
-        self,
-        source: FootageFiles,
-        digest: str,
-        folder: Path,
-        detectors: Detectors,
-        on_progress: Callable[[FootageFiles, float], None],
-    ) -> SurveyResult:
-        settings = self._settings
-        if row := self._rows.get(source.path):
-            unit, log = row.unit or settings.unit, row.distance_log or settings.distance_log
-            settings = replace(settings, pipe=row.pipe, unit=unit, distance_log=log)
-        if (folder / OBSERVATIONS).exists():
-            earlier = Survey.load(folder)
-            if is_current(earlier, digest, detectors, settings, self._codes) and is_whole(folder):
-                return SurveyResult(
-                    source.path, folder, "unchanged", earlier, earlier.coverage.fault
+    def _refuse_others_files(self, out: Path) -> None:
+        if os.path.lexists(out) and not out.is_dir():
+            raise UsageError(f"{out} is a file; give a folder for the reports")
+        try:
+            if self.is_many and OBSERVATIONS in ReportFolder(out).owned.ledger().files:
+                raise UsageError(
+                    f"{out} holds the report of a single survey; choose another folder"
                 )
-            if has_review(folder, earlier):
-                if earlier.source_digest != digest:
-                    raise ReportError(f"{folder} holds a review of other footage; choose another")
-                return SurveyResult(source.path, folder, "kept", earlier, earlier.coverage.fault)
-        survey = inspect_survey(
-            source,
-            digest,
-            folder,
-            detectors,
-            settings,
-            self._codes,
-            lambda share: on_progress(source, share),
+            if self._archive:
+                self._archive.check()
+            if not self.is_many:
+                ReportFolder(out).owned.check(written_with(self._settings))
+        except ReportError as error:
+            raise UsageError(str(error)) from error
+
+    def _attempt(
+        self,
+        updater: Updater,
+        job: Job,
+        first_with: dict[str, Job],
+        on_progress: Callable[[float], None],
+        *,
+        wait: bool,
+    ) -> SurveyResult | None:
+        """None if it should be tried again after the others. `first_with` is by footage."""
+        footage: FootageSeen | None = None
+        try:
+            if job.files.path.is_dir() and not job.files.stills:
+                raise InputError("no images or videos in this folder")
+            footage = identify(job.files, self._destination.known_at)
+            original = first_with.setdefault(footage.hash, job)
+            if original is not job and not wait:
+                return None
+            _check_copy(job, original)
+            with self._destination.lock(footage).acquire(blocking=wait):
+                result = updater.update(job, footage, on_progress)
+            if original is not job:
+                result = replace(result, notes=(f"the same footage as {original.files.path}",))
+        except Timeout:
+            return None
+        except InputError as error:
+            result = SurveyResult(job.files.path, self._destination.out, "failed", None, str(error))
+        self._attempts.note(
+            location_of(job.files), footage, None if result.survey else result.error
         )
-        return SurveyResult(source.path, folder, "inspected", survey, survey.coverage.fault)
+        return result
+
+    def _write_index(self) -> None:
+        if archive := self._archive:
+            archive.write_index(lambda others: self._attempts.added_to(others, archive.catalog))
 
 
-def _holds_another(folder: Path, source: FootageFiles, digest: str) -> bool:
-    """Whether the folder belongs to another survey: another file, or reviewed earlier footage."""
-    if not (folder / OBSERVATIONS).exists():
-        return folder.is_file()
-    earlier = Survey.load(folder)
-    is_other_file = earlier.source != as_text(source.path)
-    return earlier.source_digest != digest and (is_other_file or has_review(folder, earlier))
+def _check_copy(job: Job, original: Job) -> None:
+    pipes, first_pipes = ([row.pipe for row in rows] for rows in (job.rows, original.rows))
+    if pipes and first_pipes and pipes != first_pipes:
+        raise TableError(
+            f"it is the same footage as {original.files.path}, but the sheet gives it another pipe"
+        )

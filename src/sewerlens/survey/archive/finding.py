@@ -6,8 +6,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from sewerlens.detection.inputs import STILL_SUFFIXES, Source, find_sources, passed_over_note
-from sewerlens.survey.records import REPORT_FILES
-from sewerlens.survey.report.folder import ANNOTATED_VIDEO
+from sewerlens.survey.records.layout import ANNOTATED_VIDEO, REPORT_FILES
 from sewerlens.survey.review.dataset import DEFAULT_DATASET
 from sewerlens.survey.scan.footage import FootageFiles, as_text
 

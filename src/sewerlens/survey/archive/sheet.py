@@ -1,109 +1,139 @@
 """Reads the sheet that tells which pipe each file shows."""
 
-import unicodedata
-from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
 
 from sewerlens.core.errors import TableError
-from sewerlens.core.files import VIDEO_SUFFIXES
-from sewerlens.core.tables import parse_unit, read_table
-from sewerlens.standards.pipes import date_fields
+from sewerlens.core.tables import Table, parse_unit, read_table
+from sewerlens.survey.archive.file_names import FileNames
+from sewerlens.survey.archive.pipe_columns import KEYS, PIPE_COLUMNS, PipeColumns
+from sewerlens.survey.distance.log import parse_seconds
 from sewerlens.survey.records import PipeFacts, Unit
 
-_MANHOLE = r"(?:manhole|mh|node)(?:id|no|number)?"
 _COLUMNS = {
     "file": r"(?:video)?file(?:name)?|video|source",
-    "id": r"pipe(?:id|ref|reference|no|number)?|asset(?:id)?|pipesegmentreference",
-    "upstream_manhole": rf"(?:upstream|us)(?:{_MANHOLE})?",
-    "downstream_manhole": rf"(?:downstream|ds)(?:{_MANHOLE})?",
-    "direction": r"(?:survey)?direction",
-    "date": r"(?:survey|inspection)?date",
+    "run": r"run",
+    "video_start": r"videostart(?:time)?",
     "unit": r"units?",
     "distance_log": r"(?:distance)?log(?:file)?",
-}
-_KEYS = ("id", "upstream_manhole", "downstream_manhole")
-_DIRECTIONS = {
-    **dict.fromkeys(("u", "us", "up", "upstream"), "upstream"),
-    **dict.fromkeys(("d", "ds", "down", "downstream"), "downstream"),
+    **PIPE_COLUMNS,
 }
 
 
 @dataclass(frozen=True)
 class SheetRow:
-    """What the sheet says of one file."""
+    """What the sheet says of one run of one file.
+
+    Attributes:
+        pipe: Only the fields that were given to it replace what is known.
+        start: Seconds into the video at which the run begins.
+        columns: Those that the sheet has.
+    """
 
     file: str
     line: int
     pipe: PipeFacts
-    unit: Unit | None
-    distance_log: Path | None
+    unit: Unit | None = None
+    distance_log: Path | None = None
+    run: int = 1
+    start: float | None = None
+    columns: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)
 class Sheet:
-    """A sheet's rows; `unused` names the headings that mean nothing to SewerLens."""
+    """A sheet's rows; `unused` names the headings that mean nothing to SewerLens.
+
+    `doubts` tell of the cells that could not be read.
+    """
 
     path: Path
     rows: list[SheetRow]
     unused: list[str]
+    doubts: list[str] = field(default_factory=list)
 
-    def match(self, sources: list[Path]) -> tuple[dict[Path, SheetRow], list[str]]:
-        """Each source's row, and notes on the sources, rows and columns that found no use."""
-        rows = {source: row for source in sources if (row := self.row_for(source))}
-        owners: dict[int, Path] = {}
-        for source, row in rows.items():
-            if (other := owners.setdefault(row.line, source)) != source:
+    def match(self, sources: list[Path]) -> tuple[dict[Path, list[SheetRow]], list[str]]:
+        """Each source's rows, and notes on the sources, rows and columns that found no use."""
+        matched = {source: rows for source in sources if (rows := self.rows_for(source))}
+        owners: dict[str, Path] = {}
+        for source, (row, *_) in matched.items():
+            if (other := owners.setdefault(row.file, source)) != source:
                 raise TableError(
                     f"{self.path}, line {row.line}: '{row.file}' could be {other} or {source}; "
                     "give each a row with its folder and suffix"
                 )
-        notes = [f"{self.path} has no row for {one}" for one in sources if one not in rows]
-        if idle := [row.file for row in self.rows if row.line not in owners]:
+        notes = [f"{self.path} has no row for {path}" for path in sources if path not in matched]
+        if idle := [row.file for row in self.rows if row.file not in owners]:
             notes.append(f"{self.path}: {len(idle)} row(s) match no input, such as '{idle[0]}'")
         if self.unused:
             notes.append(f"{self.path}: columns not used: {', '.join(self.unused)}")
-        return rows, notes
+        return matched, notes + self.doubts
 
-    def row_for(self, source: Path) -> SheetRow | None:
-        """The row whose `file` shares the longest ending with `source`; its suffix is optional."""
-        own = _parts(str(source.absolute()))
-        bare = (
-            (*own[:-1], PurePosixPath(own[-1]).stem)
-            if source.suffix.lower() in VIDEO_SUFFIXES
-            else own
-        )
+    def rows_for(self, source: Path) -> list[SheetRow]:
+        """The row for each of the source's runs, in order."""
+        files = self._names.matching(source)
+        rows = [row for file in files for row in self._by_file[file]]
+        if all(row.start is not None for row in rows):
+            rows.sort(key=lambda row: row.start or 0)
+            numbers = {start: at for at, start in enumerate({row.start: 0 for row in rows}, 1)}
+            rows = [replace(row, run=numbers[row.start]) for row in rows]
+        elif any(row.start is not None for row in rows):
+            raise TableError(f"{self.path}: give every row for {source} its video_start, or none")
+        if len(files) > 1 or len({row.run for row in rows}) < len(rows):
+            lines = " and ".join(str(row.line) for row in rows)
+            raise TableError(
+                f"{self.path}: lines {lines} could each be {source}; "
+                "if it shows several pipes, number them in a column 'run'"
+            )
+        return sorted(rows, key=lambda row: row.run)
 
-        def shared(row: SheetRow) -> int:
-            parts = _parts(row.file)
-            lengths = range(1, len(parts) + 1)
-            return max((n for n in lengths if parts[-n:] in (own[-n:], bare[-n:])), default=0)
+    @cached_property
+    def _by_file(self) -> dict[str, list[SheetRow]]:
+        by_file = defaultdict(list)
+        for row in self.rows:
+            by_file[row.file].append(row)
+        return by_file
 
-        best = max(map(shared, self.rows), default=0)
-        matches = [row for row in self.rows if best and shared(row) == best]
-        if len(matches) > 1:
-            lines = " and ".join(str(row.line) for row in matches)
-            raise TableError(f"{self.path}: lines {lines} could each be {source}")
-        return matches[0] if matches else None
+    @cached_property
+    def _names(self) -> FileNames:
+        return FileNames(self._by_file)
 
 
 def read_sheet(path: Path, encoding: str | None = None) -> Sheet:
-    """Ids and dates are kept as typed, since they must match another system's."""
-    table = read_table(path, _COLUMNS, required=("file",), encoding=encoding, keys=_KEYS)
-    rows = []
-    for line, cells in table.rows:
-        file, unit, log = (cells.pop(name, "") for name in ("file", "unit", "distance_log"))
-        if not file:
-            raise table.fault(line, "no file is named")
-        if unit and not parse_unit(unit):
-            raise table.fault(line, f"the unit '{unit}' is neither m nor ft")
-        direction = cells.get("direction", "")
-        cells["direction"] = _DIRECTIONS.get(direction.lower().replace("/", ""), direction)
-        facts = {name: value or None for name, value in cells.items()}
-        pipe = PipeFacts.model_validate(facts | date_fields(facts.get("date")))
-        log_path = path.parent / log.replace("\\", "/") if log else None
-        rows.append(SheetRow(file, line, pipe, parse_unit(unit), log_path))
-    return Sheet(path, rows, table.unused)
+    """Ids are kept as typed, since they must match another system's."""
+    table = read_table(path, _COLUMNS, required=("file",), encoding=encoding, keys=KEYS)
+    pipes, columns = PipeColumns(table), frozenset(table.headings)
+    rows = [_row(table, line, cells, pipes, columns) for line, cells in table.rows]
+    return Sheet(path, rows, table.unused, pipes.doubts())
 
 
-def _parts(file: str) -> tuple[str, ...]:
-    return PurePosixPath(unicodedata.normalize("NFC", file).casefold().replace("\\", "/")).parts
+def _row(
+    table: Table, line: int, cells: dict[str, str], pipes: PipeColumns, columns: frozenset[str]
+) -> SheetRow:
+    names: Sequence[str] = ("file", "unit", "distance_log", "run", "video_start")
+    file, unit, log, run, start = (cells.get(name, "") for name in names)
+    if not file:
+        raise table.fault(line, "no file is named")
+    if unit and not parse_unit(unit):
+        raise table.fault(line, f"the unit '{unit}' is neither m nor ft")
+    if run and not (run.isdecimal() and int(run)):
+        raise table.fault(
+            line, f"the run '{run}' is not a number from 1; it counts a video's pipes"
+        )
+    try:
+        seconds = parse_seconds(start) if start else None
+    except ValueError as error:
+        raise table.fault(line, str(error)) from error
+    return SheetRow(
+        file,
+        line,
+        pipes.facts(line, cells, parse_unit(unit)),
+        parse_unit(unit),
+        table.path.parent / log.replace("\\", "/") if log else None,
+        int(run or 1),
+        seconds,
+        columns,
+    )

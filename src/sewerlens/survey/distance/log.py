@@ -54,7 +54,7 @@ def read_log(path: Path, encoding: str | None = None) -> DistanceLog:
         unit = unit or own
         scale = METRES_PER_UNIT[own] / METRES_PER_UNIT[unit] if own and unit else 1
         try:
-            seconds = _seconds(time, per_second, time_mark)
+            seconds = parse_seconds(time, per_second, time_mark)
             readings[seconds] = parse_number(distance, distance_mark) * scale
         except ValueError as error:
             raise table.fault(line, str(error)) from error
@@ -63,7 +63,8 @@ def read_log(path: Path, encoding: str | None = None) -> DistanceLog:
     return DistanceLog(sorted(readings.items()), unit)
 
 
-def _seconds(text: str, per_second: int, mark: str | None) -> float:
+def parse_seconds(text: str, per_second: int = 1, mark: str | None = ".") -> float:
+    """A time in the video, as a number or as h:mm:ss; or a `ValueError` with the cause."""
     if clock := re.fullmatch(r"(?:(\d+):)?(\d+):(\d\d(?:[.,]\d+)?)", text):
         return 3600 * int(clock[1] or 0) + 60 * int(clock[2]) + float(clock[3].replace(",", "."))
     if re.search(r"\d[-/:]\d", text):

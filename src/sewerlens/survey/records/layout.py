@@ -37,6 +37,22 @@ def picture_file(key: str) -> str:
     return f"{REPORT_FILES}/frames/{key}.jpg"
 
 
+def snapshot_file(observation_id: str) -> str:
+    """Where an observation's picture is kept with its box."""
+    return f"{REPORT_FILES}/snapshots/{observation_id}.jpg"
+
+
+def clip_files(observation_id: str, frame: str) -> tuple[str, str]:
+    """Where an observation's clip around that picture is kept, and where format 1 kept it."""
+    clips = f"{REPORT_FILES}/clips"
+    return f"{clips}/{observation_id}-{frame}.mp4", f"{clips}/{observation_id}.mp4"
+
+
+def earlier_tracking(report_id: str) -> str:
+    """Where the machine's observations are kept once a new threshold or model has replaced them."""
+    return f"{REPORT_FILES}/tracked-{report_id}.json"
+
+
 def report_folders(path: Path) -> list[Path]:
     """The folder itself if it is a report, or else the reports in it."""
     if (path / OBSERVATIONS).is_file():

@@ -1,9 +1,8 @@
 """The table of observations."""
 
-from collections.abc import Iterable
+from collections.abc import Iterator
 from pathlib import Path
 
-from sewerlens.core.spreadsheet import write_csv
 from sewerlens.standards.fields import Coding
 from sewerlens.survey.records import PipeFacts, Survey
 from sewerlens.survey.report.wording import time_of
@@ -20,13 +19,15 @@ _LATER_FIELDS = (
     *(name for name in Coding.model_fields if name not in _FIELDS),
 )
 _PIPE_COLUMNS = ("pipe_id", "upstream_manhole", "downstream_manhole", "direction", "date")
+COLUMNS = (
+    *("source", *_PIPE_COLUMNS, *_FIELDS, "x1", "y1", "x2", "y2", "image", "snapshot"),
+    *(*_LATER_FIELDS, "time"),
+)
 
 
-def write_observations(path: Path, surveys: Iterable[tuple[Survey, str]]) -> None:
-    """A row for each finding of each (survey, its folder relative to `path`'s)."""
-    header = ("source", *_PIPE_COLUMNS, *_FIELDS, "x1", "y1", "x2", "y2", "image", "snapshot")
-    header += (*_LATER_FIELDS, "time")
-    rows = (
+def observation_rows(survey: Survey, folder: str) -> Iterator[tuple[object, ...]]:
+    """A row for each observation that stands. `folder` leads from the table to the report."""
+    return (
         (
             survey.source,
             *_pipe_cells(survey.runs[one.run - 1].pipe),
@@ -37,10 +38,8 @@ def write_observations(path: Path, surveys: Iterable[tuple[Survey, str]]) -> Non
             *(getattr(one, name) for name in _LATER_FIELDS),
             time_of(one, survey),
         )
-        for survey, folder in surveys
         for one in survey.standing
     )
-    write_csv(path, header, rows)
 
 
 def _pipe_cells(pipe: PipeFacts) -> tuple[str | None, ...]:

@@ -1,54 +1,23 @@
-"""Applies an inspector's saved review to a report."""
+"""Applies reviewers' saved files to their reports."""
 
-import hashlib
-import itertools
-import os
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
-
-from pydantic import BeforeValidator, Field
 
 from sewerlens.core.errors import ReportError
-from sewerlens.core.files import staged
-from sewerlens.core.manifest import Record
-from sewerlens.core.versioned import read_versioned
-from sewerlens.survey.records import (
-    OBSERVATIONS,
-    Editable,
-    Key,
-    Observation,
-    Survey,
-    Verdict,
-    codes_of,
-)
-from sewerlens.survey.report.folder import REVIEWS, write_report
-from sewerlens.survey.report.index import INDEX_STATE, write_index
-from sewerlens.survey.review.dataset import DEFAULT_DATASET, write_dataset
-
-REVIEW_FORMAT_VERSION = 1
-
-_EDITABLE = set(Editable.model_fields)
-
-
-class Decision(Editable):
-    """An observation as the inspector left it. `frame` and `start_time` place an added one."""
-
-    id: Key
-    review: Annotated[Verdict, BeforeValidator(lambda typed: str(typed).strip().lower())]
-    frame: Key | None = None
-    start_time: float | None = None
-
-
-class Review(Record):
-    """A review file. `folder` is where the report was opened; `complete` is by picture."""
-
-    format_version: int = REVIEW_FORMAT_VERSION
-    report_id: Key
-    source: str = ""
-    folder: str = ""
-    observations: tuple[Decision, ...] = ()
-    complete: dict[Key, bool] = Field(default_factory=dict)
+from sewerlens.core.files import AnyPath, as_paths
+from sewerlens.survey.archive.index import Archive
+from sewerlens.survey.archive.placing import index_link
+from sewerlens.survey.records import Decision, Survey
+from sewerlens.survey.records.observation import VERDICT
+from sewerlens.survey.report.folder import MADE_FROM_RECORDS, ReportFolder
+from sewerlens.survey.report.owned import lock_for
+from sewerlens.survey.review import format_1
+from sewerlens.survey.review.checks import fault_in, reversed_stretch, with_places
+from sewerlens.survey.review.dataset import DEFAULT_DATASET, check_dataset, write_dataset
+from sewerlens.survey.review.decisions import Review
+from sewerlens.survey.review.finding import ReportFinder, read_review, review_files
+from sewerlens.survey.review.merge import with_decisions
 
 
 @dataclass(frozen=True)
@@ -60,12 +29,21 @@ class Applied:
     dataset: Path
     frames: int
 
+    @property
+    def conflicts(self) -> list[str]:
+        """A line for each field on which the report's reviewers disagree."""
+        subjects = [
+            *((f"observation {found.number}", found) for found in self.survey.observations),
+            *((f"picture {key}", picture) for key, picture in self.survey.pictures.items()),
+        ]
+        return [
+            f"{name}, {field}: " + " against ".join(map(_said, _sides(subject.decisions, field)))
+            for name, subject in subjects
+            for field in subject.conflicts
+        ]
 
-def review(
-    file: str | os.PathLike[str],
-    report: str | os.PathLike[str] | None = None,
-    dataset: str | os.PathLike[str] | None = None,
-) -> Applied:
+
+def review(file: AnyPath, report: AnyPath | None = None, dataset: AnyPath | None = None) -> Applied:
     """Rewrite the report, its tables and its index, and add the confirmed frames to a dataset.
 
     Args:
@@ -73,94 +51,78 @@ def review(
         report: The report's folder, or one above it; needed only if it cannot be found.
         dataset: A YOLO dataset to make or extend; by default one beside the reports.
     """
-    decided = read_versioned(Review, Path(file), ReportError)
-    folder = _find_report(decided, Path(file), Path(report) if report else None)
-    text = decided.model_dump_json(indent=2)
-    key = hashlib.sha256(text.encode()).hexdigest()[:16]
-    survey = _apply(decided, key, Survey.load(folder), Path(file))
-
-    above = folder.resolve().parent
-    is_indexed = (above / INDEX_STATE).exists()
-    target = Path(dataset) if dataset else (above if is_indexed else folder) / DEFAULT_DATASET
-    frames = write_dataset(survey, folder, target)
-    with staged(folder / REVIEWS / f"{key}.review.json") as draft:
-        draft.write_text(text, encoding="utf-8")
-    survey = write_report(survey, folder)
-    if is_indexed:
-        write_index(above, {})
-    return Applied(folder, survey, target, frames)
+    if Path(file).is_dir():
+        raise ReportError(f"{file} is a folder; use review_all for several reviews")
+    [result] = review_all(file, report, dataset)
+    if isinstance(result, ReportError):
+        raise result
+    return result
 
 
-def _find_report(decided: Review, file: Path, given: Path | None) -> Path:
-    roots = (
-        [given.parent if given.is_file() else given]
-        if given
-        else [file.parent, Path(decided.folder), Path()]
+def review_all(
+    files: AnyPath | Iterable[AnyPath],
+    report: AnyPath | None = None,
+    dataset: AnyPath | None = None,
+) -> list[Applied | ReportError]:
+    """Like `review`, for files or folders of them. One that fails does not stop the rest."""
+    return list(apply_each(as_paths(files), report, dataset))
+
+
+def apply_each(
+    files: Iterable[Path], report: AnyPath | None, dataset: AnyPath | None
+) -> Iterator[Applied | ReportError]:
+    """Each result, once its decisions are on the disk. Each index is written once, at the end."""
+    finder = ReportFinder(Path(report) if report else None)
+    changed: dict[Path, Archive] = {}
+    try:
+        for file in review_files(files):
+            try:
+                saved = read_review(file)
+                folder = finder.find(saved, file)
+                if archive := finder.archive_around(folder):
+                    archive.check()
+                    changed[archive.root] = archive
+                beside = (archive.root if archive else folder) / DEFAULT_DATASET
+                yield _apply(saved, file, folder, Path(dataset) if dataset else beside)
+            except ReportError as error:
+                yield error
+    finally:
+        for archive in changed.values():
+            archive.write_index()
+
+
+def _apply(
+    saved: Review | format_1.FirstReview, file: Path, folder: Path, dataset: Path
+) -> Applied:
+    check_dataset(dataset)
+    with lock_for(folder):
+        report = ReportFolder(folder)
+        report.owned.check(MADE_FROM_RECORDS)
+        if not report.has_applied(saved.key):
+            report.keep_review(saved.key, _checked(saved, file, report))
+        survey, _ = report.refresh(index_link(folder))
+        frames = write_dataset(survey, list(report.reviews.values()), folder, dataset)
+    return Applied(folder, survey, dataset, frames)
+
+
+def _checked(saved: Review | format_1.FirstReview, file: Path, report: ReportFolder) -> Review:
+    then, now = report.machine_at(saved.report_id), report.survey()
+    if isinstance(saved, format_1.FirstReview):
+        saved = format_1.converted(saved, then, now)
+    saved = with_places(saved, *((then, now) if then.report_id == now.report_id else (now, then)))
+    fault = fault_in(saved, now, list(report.reviews.values())) or reversed_stretch(
+        saved, with_decisions(then, saved.pictures, [saved])
     )
-    for depth, root in itertools.product(range(4), roots):
-        for path in sorted(root.glob("*/" * depth + OBSERVATIONS)):
-            if f'"{decided.report_id}"'.encode() in path.read_bytes():
-                return path.parent
-    raise ReportError(
-        f"{file}: cannot find the report of {decided.source} that this review was made in; "
-        "give its folder with --report"
-    )
+    if fault:
+        raise ReportError(f"{file}: {fault}")
+    return saved
 
 
-def _apply(decided: Review, key: str, survey: Survey, file: Path) -> Survey:
-    """Whatever the review does not mention stays as it is, so reviews can be made in turns."""
-    observations = {one.id: one for one in survey.observations}
-    for decision in decided.observations:
-        earlier = observations.get(decision.id) or _new(decision, survey)
-        _check(decision, earlier, survey, file)
-        changes = {name: getattr(decision, name) for name in _EDITABLE & decision.model_fields_set}
-        if earlier.score is not None and any(
-            getattr(earlier, name) != new for name, new in changes.items()
-        ):
-            changes["detected"] = earlier.detected or Editable(
-                **earlier.model_dump(include=_EDITABLE)
-            )
-        changes |= {
-            "review": decision.review,
-            **codes_of(decision.label, survey.models, survey.codes),
-            "number": earlier.number or len(observations) + 1,
-        }
-        observations[decision.id] = earlier.model_copy(update=changes)
-    if unknown := decided.complete.keys() - survey.pictures.keys():
-        raise ReportError(f"{file}: the report has no picture {min(unknown)}")
-    pictures = {
-        name: picture.model_copy(update={"complete": decided.complete.get(name, picture.complete)})
-        for name, picture in survey.pictures.items()
-    }
-    update = {"observations": tuple(observations.values()), "pictures": pictures}
-    return survey.model_copy(
-        update=update | {"reviews": tuple(dict.fromkeys((*survey.reviews, key)))}
-    )
+def _sides(decisions: Iterable[Decision], field: str) -> list[Decision]:
+    """A rejection may also be at odds with a new label."""
+    fields = (field, "label") if field == VERDICT else (field,)
+    return [decision for decision in decisions if decision.field in fields]
 
 
-def _new(decision: Decision, survey: Survey) -> Observation:
-    time, unit = decision.start_time, survey.coverage.unit
-    return Observation(
-        id=decision.id,
-        label=decision.label,
-        frame=decision.frame,
-        start_time=time,
-        end_time=time,
-        unit=unit,
-    )
-
-
-def _check(decision: Decision, earlier: Observation, survey: Survey, file: Path) -> None:
-    place = f"{file}: observation {decision.id}"
-    if (
-        earlier.review is None
-        and earlier.score is None
-        and decision.review not in ("added", "rejected")
-    ):
-        raise ReportError(f"{place} is not in the report")
-    if (earlier.frame or decision.box) and earlier.frame not in survey.pictures:
-        raise ReportError(f"{place} names no picture of the report")
-    if decision.box and earlier.frame:
-        (x1, y1, x2, y2), (width, height) = decision.box, survey.pictures[earlier.frame].size
-        if not (0 <= x1 < x2 <= width and 0 <= y1 < y2 <= height):
-            raise ReportError(f"{place} has a box that is reversed or outside its picture")
+def _said(decision: Decision) -> str:
+    return f"'{decision.value}'" + (f" by {decision.reviewer}" if decision.reviewer else "")

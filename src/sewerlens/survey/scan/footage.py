@@ -1,6 +1,5 @@
 """A survey's pictures, whether from a video or from a folder of stills."""
 
-import hashlib
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Generator, Sequence
@@ -9,14 +8,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sewerlens.core.decoding import decode
-from sewerlens.core.errors import ImageError, InputError
+from sewerlens.core.errors import ImageError
 from sewerlens.core.files import read_image
 from sewerlens.survey.records import Stretch
 from sewerlens.survey.scan.pacing import Sample, take_samples
-from sewerlens.video.parts import parts_of
 from sewerlens.video.reader import TimedFrame, VideoReader
 
-_DIGESTED_BYTES = 1 << 20
 _DECODED_AHEAD = 12
 
 
@@ -26,21 +23,6 @@ class FootageFiles:
 
     path: Path
     stills: tuple[Path, ...] = ()
-
-    def digest(self) -> str:
-        """Tells this footage from other footage without reading it all, and survives a copy."""
-        digest = hashlib.sha256()
-        for path in self.stills or parts_of(self.path):
-            try:
-                size = path.stat().st_size
-                with path.open("rb") as file:
-                    for start in sorted({0, size // 2, max(0, size - _DIGESTED_BYTES)}):
-                        file.seek(start)
-                        digest.update(file.read(_DIGESTED_BYTES) + str(size).encode())
-            except OSError as error:
-                if not self.stills:
-                    raise InputError(str(error.strerror).lower()) from error
-        return digest.hexdigest()[:16]
 
 
 class Footage(ABC):

@@ -1,14 +1,15 @@
 """The scan as it is kept with a report, so that only new footage or models need a server."""
 
 import gzip
-import hashlib
 import zlib
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal
 
 from pydantic import ValidationError
 
 from sewerlens.core.manifest import Record
+from sewerlens.core.versioned import short_hash
 from sewerlens.survey.distance.progress import PictureProgress
 from sewerlens.survey.records import ModelUsed, Stretch
 from sewerlens.survey.scan.frames import ScannedFrame, progress_of
@@ -36,6 +37,18 @@ class CounterSearch(Record):
     """That the distance counter was looked for: in `region`, or else in the whole picture."""
 
     region: tuple[int, int, int, int] | None = None
+
+
+def scan_id(
+    footage_hash: str,
+    models: Iterable[ModelUsed],
+    sampling: Sampling,
+    counter: CounterSearch | None,
+) -> str:
+    """Equal for two scans of the same footage that were made in the same way."""
+    weights = [(model.model_id, model.precision) for model in models]
+    making = (footage_hash, weights, sampling.fps, sampling.version, counter)
+    return short_hash(repr(making))
 
 
 class Scan(Record):
@@ -69,13 +82,6 @@ class Scan(Record):
     fault: str | None = None
     notes: tuple[str, ...] = ()
     has_features: bool = False
-
-    @property
-    def id(self) -> str:
-        """Equal for two scans of the same footage that were made in the same way."""
-        models = [(model.name, model.model_id, model.precision) for model in self.models]
-        making = (self.footage_hash, models, self.sampling.fps, self.sampling.version, self.counter)
-        return hashlib.sha256(repr(making).encode()).hexdigest()[:16]
 
     @property
     def inspected(self) -> list[ScannedFrame]:

@@ -1,0 +1,148 @@
+"""Brings one survey's report up to date."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from sewerlens.core.drafts import draft_folder
+from sewerlens.core.errors import InputError, ModelReplacedError
+from sewerlens.core.versioned import write_versioned
+from sewerlens.survey.archive.placing import Destination, index_link, publish
+from sewerlens.survey.archive.sheet import SheetRow
+from sewerlens.survey.distance.log import DistanceLog
+from sewerlens.survey.facts import KnownFacts
+from sewerlens.survey.inspection import Inspection
+from sewerlens.survey.records import CodeTable, Survey
+from sewerlens.survey.records.layout import ANNOTATED_VIDEO, PIPE_FACTS, TRACKED
+from sewerlens.survey.records.tracked import FootageSeen
+from sewerlens.survey.report.folder import ALWAYS_WRITTEN, ReportFolder
+from sewerlens.survey.report.owned import lock_for
+from sewerlens.survey.scan.footage import FootageFiles
+from sewerlens.survey.scan.models import Models
+from sewerlens.survey.settings import Settings
+
+Status = Literal["inspected", "rebuilt", "unchanged", "failed"]
+
+# During a rolling upgrade both models answer, for as long as it takes to replace every server.
+_UPGRADE_WAITS_SECONDS = (0, 1, 2, 5, 10, 20, *[30] * 20)
+
+
+@dataclass(frozen=True)
+class SurveyResult:
+    """What became of one survey.
+
+    Attributes:
+        source: The video, or the folder of stills.
+        folder: Where its report is.
+        status: `inspected`: the models were asked. `rebuilt`: the report was made again from the
+            stored scan. `unchanged`: it was already there. `failed`: there is no new report.
+        survey: The contents of `observations.json`, unless it failed.
+        error: Why it failed, or what part of the footage could not be read.
+        notes: What the user should know, though nothing failed.
+    """
+
+    source: Path
+    folder: Path
+    status: Status
+    survey: Survey | None
+    error: str | None
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Job:
+    """A survey's footage, the name that its folder should get, and its rows of the sheet."""
+
+    files: FootageFiles
+    name: str
+    rows: Sequence[SheetRow]
+
+
+@dataclass(frozen=True)
+class Updater:
+    """What all the surveys of a call share. `settings` names the tables `codes` and `log`."""
+
+    destination: Destination
+    models: Models
+    settings: Settings
+    codes: CodeTable
+    log: DistanceLog | None
+
+    def update(
+        self, job: Job, footage: FootageSeen, on_progress: Callable[[float], None]
+    ) -> SurveyResult:
+        """Hold the footage's lock. If a model is replaced meanwhile, the survey starts again."""
+        for wait in _UPGRADE_WAITS_SECONDS:
+            try:
+                folder, status, survey = self._update(job, footage, on_progress)
+            except ModelReplacedError:
+                time.sleep(wait)
+            else:
+                notes = (*survey.coverage.notes, *_notes_on_runs(survey, job.rows))
+                return SurveyResult(
+                    job.files.path, folder, status, survey, survey.coverage.fault, notes
+                )
+        raise InputError("the server answers with two different models; let its upgrade finish")
+
+    def _update(
+        self, job: Job, footage: FootageSeen, on_progress: Callable[[float], None]
+    ) -> tuple[Path, Status, Survey]:
+        report = self.destination.report_of(job.files, footage)
+        if report:
+            report.owned.check(written_with(self.settings))
+        known = report.facts if report else KnownFacts(source_digest=footage.hash)
+        facts = known.corrected(self.settings, job.rows)
+        inspection = Inspection(
+            job.files,
+            footage,
+            report,
+            facts,
+            self.settings,
+            self.codes,
+            self.log,
+            self.models,
+            on_progress,
+        )
+        if report and inspection.is_current():
+            survey, has_changed = _correct(report.path, inspection)
+            return report.path, "rebuilt" if has_changed else "unchanged", survey
+
+        out = self.destination.out
+        with draft_folder(out, out) as hidden:
+            (draft := hidden / "records").mkdir()
+            scan, is_new = inspection.write(draft)
+            write_versioned(facts, draft / PIPE_FACTS)
+            if report:
+                with lock_for(folder := report.path):
+                    survey = publish(draft, folder, index_link(folder))
+            else:
+                folder, survey = self.destination.add(draft, job.name, footage, scan)
+        return folder, "inspected" if is_new else "rebuilt", survey
+
+
+def written_with(settings: Settings) -> tuple[str, ...]:
+    """The names that a report takes in its folder."""
+    return (*ALWAYS_WRITTEN, *([ANNOTATED_VIDEO] if settings.annotated_video else []))
+
+
+def _correct(folder: Path, inspection: Inspection) -> tuple[Survey, bool]:
+    """For a report whose observations stand: its pipe facts, and where its footage is."""
+    with lock_for(folder):
+        report = ReportFolder(folder)
+        if (located := inspection.located(report.machine)) != report.machine:
+            write_versioned(located, folder / TRACKED)
+            report = ReportFolder(folder)
+        return report.refresh(index_link(folder), inspection.facts)
+
+
+def _notes_on_runs(survey: Survey, rows: Sequence[SheetRow]) -> list[str]:
+    count, named = len(survey.runs), {row.run for row in rows}
+    if rows and named != {run.number for run in survey.runs}:
+        return [
+            f"the footage has {count} run(s), but the sheet has a row for run "
+            f"{' and '.join(map(str, sorted(named)))}; give each pipe a row with its "
+            "'run' or its 'video_start'"
+        ]
+    return []
