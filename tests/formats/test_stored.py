@@ -9,14 +9,14 @@ from sewerlens.core.errors import SewerLensError
 from sewerlens.core.manifest import Manifest
 from sewerlens.core.versioned import read_versioned
 from sewerlens.survey.records import Survey
-from sewerlens.survey.review.apply import Review
+from sewerlens.survey.review.format_1 import FirstReview
 from sewerlens.training.checkpoint import RunState
 
 KINDS = {
     "manifest": Manifest,
     "checkpoint-state": RunState,
     "observations": Survey,
-    "review": Review,
+    "review": FirstReview,
 }
 
 
