@@ -25,6 +25,7 @@ from sewerlens.survey.scan.stored import LOWEST_SCORE, Scan, scan_id
 from sewerlens.survey.tracking.observe import best_sighting, observe, rounded
 from sewerlens.survey.tracking.tracker import Tracker
 from sewerlens.survey.tracking.tracks import Track
+from sewerlens.survey.tracking.way_back import join_passes
 
 # Raised when the same scan would now give other observations.
 TRACKER_VERSION = 2
@@ -91,6 +92,8 @@ def find_observations(
             if span.holds(frame.time)
         ]
         followed = _follow(frames, scan.sampling.fps, stills=scan.is_stills)
+        if not scan.is_stills:
+            followed = join_passes(followed, [at for at in scan.frames if span.holds(at.time)])
         runs.append(describe_run(number, span, scan, coverage, distances))
         tracks += followed
         observations += [

@@ -48,13 +48,8 @@ class PictureConverter:
 
     def sketch(self, frame: av.VideoFrame) -> Pixels:
         """A small grey copy in the display shape, whose shorter side is `SKETCH_HEIGHT`."""
-        sides = self._size(frame)
-        width, height = (
-            min(round(side * SKETCH_HEIGHT / min(sides)), 4 * SKETCH_HEIGHT) for side in sides
-        )
-        small = self._sketcher.reformat(
-            frame, width, height, "gray", interpolation="AREA", threads=1
-        )
+        size = _sketch_size(self._size(frame))
+        small = self._sketcher.reformat(frame, *size, "gray", interpolation="AREA", threads=1)
         return _upright(small.to_ndarray(), frame.rotation)
 
     def later(self, frame: av.VideoFrame, longest_side: int) -> Callable[[], Pixels]:
@@ -108,6 +103,20 @@ class PictureConverter:
 
 def _upright(pixels: Array, rotation: int) -> Pixels:
     return np.ascontiguousarray(np.rot90(pixels, round(rotation / 90) % 4))
+
+
+def _sketch_size(size: Size) -> Size:
+    width, height = (
+        min(round(side / min(size) * SKETCH_HEIGHT), 4 * SKETCH_HEIGHT) for side in size
+    )
+    return width, height
+
+
+def sketch(pixels: Pixels) -> Pixels:
+    """Like `PictureConverter.sketch`, from a picture that has been converted already."""
+    grey = cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY)
+    size = _sketch_size((pixels.shape[1], pixels.shape[0]))
+    return np.asarray(cv2.resize(grey, size, interpolation=cv2.INTER_AREA))
 
 
 def thumbnail(pixels: Pixels) -> Pixels:

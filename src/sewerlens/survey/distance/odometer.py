@@ -23,6 +23,7 @@ _FASTEST_USUAL_SPEED = 0.3
 # Few pipes have a radius under the first of these in feet, or over the second in metres.
 _RADII_IN_EITHER_UNIT = (0.2, 0.7)
 _NEAR_METRES = 0.3
+_UNREAD_SECONDS = 3.0
 _STUCK_METRES, _STUCK_RADII = 1.2, 8.0
 
 
@@ -61,7 +62,7 @@ class Odometer:
         self._progress = progress or PictureProgress()
         rates = self._progress.rates(list(self.readings.items()))
         self._per_radius = abs(float(np.median(rates))) if rates else 0.0
-        counts_down = len(rates) > 1 and np.percentile(rates, 75) < 0
+        self.counts_down = len(rates) > 1 and bool(np.percentile(rates, 75) < 0)
         velocities = np.diff(self._values) / np.diff(self._times)
         speeds = np.abs(velocities)
         usual = float(np.median(speeds[speeds > 0])) if speeds.any() else 0.0
@@ -74,7 +75,7 @@ class Odometer:
         )
         if not steady:
             self._top_speed, self._longest_gap = math.inf, -1.0
-        self._forwards = (-1 if counts_down else 1) * self.metres_per_unit
+        self._forwards = (-1 if self.counts_down else 1) * self.metres_per_unit
         self.jumps: list[float] = []
         self._travels = [value * self._forwards for value in self._values[:1]]
         for before, now in itertools.pairwise(self.readings.items()):
@@ -93,8 +94,18 @@ class Odometer:
         )
 
     def travel_at(self, time: float) -> float | None:
-        """Metres along the pipe, carried on unbroken through resets and jumps."""
-        return self._interpolate(self._travels, time, across_jumps=True)
+        """Metres along the pipe, carried on unbroken through resets and jumps.
+
+        Where the readings break off, the picture's own travel carries it on for a moment.
+        """
+        travel = self._interpolate(self._travels, time, across_jumps=True)
+        last = bisect.bisect_right(self._times, time) - 1
+        if travel is not None or last < 0 or time > self._times[last] + _UNREAD_SECONDS:
+            return travel
+        radii = self._progress.between(self._times[last], time)
+        if radii is None or not self._per_radius:
+            return None
+        return self._travels[last] + radii * self._per_radius * self.metres_per_unit
 
     def distance_at(self, time: float) -> float | None:
         """What the counter showed."""
@@ -160,7 +171,17 @@ class Odometer:
         if min(neighbours) <= travel <= max(neighbours):  # It passed between two readings.
             return round(self._values[index] + short / self._forwards, 2)
         is_on_that_pass = abs(short) < 2 * _NEAR_METRES or abs(self._times[index] - time) < 1
-        return self._values[index] if is_on_that_pass else None
+        if not is_on_that_pass:
+            return None
+        return round(self._values[index] + self._unread_travel(index, short) / self._forwards, 2)
+
+    def _unread_travel(self, index: int, wanted: float) -> float:
+        """How much of the wanted metres the picture goes on for, where the readings break off."""
+        time = self._times[index]
+        if self._times[index + 1 : index + 2] and self._times[index + 1] < time + _UNREAD_SECONDS:
+            return 0.0
+        onwards = self.travel_at(time + _UNREAD_SECONDS)
+        return 0.0 if onwards is None else max(0.0, min(wanted, onwards - self._travels[index]))
 
     def _walk(self, index: int, step: int, travel: float) -> int:
         """The reading closest to `travel`, going one way in time until the camera has left."""
@@ -203,11 +224,10 @@ def _likely_unit(speed: float, per_radius: float) -> Unit:
 
 
 def _sustained(velocities: Array) -> float:
-    """The highest speed that is kept up over three steps, as no jump or misreading is."""
-    if len(velocities) < 3:
-        return 0.0
-    triples = np.lib.stride_tricks.sliding_window_view(velocities, 3)
-    return float(np.maximum(triples.min(axis=1), -triples.max(axis=1)).max())
+    """The highest speed that is kept up over two steps, as no jump or misreading is."""
+    first, second = velocities[:-1], velocities[1:]
+    is_kept_up = np.abs(first - second) < np.abs(first + second) / 4
+    return float(np.abs(first[is_kept_up]).max(initial=0))
 
 
 def interpolate(before: Reading, after: Reading, time: float) -> float:

@@ -13,11 +13,13 @@ from sewerlens.core.decoding import Pixels
 from sewerlens.core.errors import UnavailableError
 from sewerlens.detection.drawing import draw_boxes
 from sewerlens.survey.distance.odometer import Odometer
+from sewerlens.survey.live.camera import LiveCamera
 from sewerlens.survey.live.gaps import GapLog
 from sewerlens.survey.records import CodeTable, Observation, labels_of
 from sewerlens.survey.scan.camera import Motion, find_centre
 from sewerlens.survey.scan.detectors import Detectors
 from sewerlens.survey.scan.frames import Detection, ScannedFrame
+from sewerlens.survey.scan.missed import FROZEN
 from sewerlens.survey.tracking.observe import observe
 from sewerlens.survey.tracking.tracker import Tracker
 from sewerlens.video.live import CONNECTING, FILE_ENDED, LiveSource
@@ -57,6 +59,7 @@ class Watch:
         self._salt = secrets.token_hex()
         self._recent: deque[dict[str, Any]] = deque(maxlen=_RECENT_OBSERVATIONS)
         self._motion = Motion()
+        self._camera = LiveCamera()
         self._shown: tuple[Pixels, list[Detection]] | None = None
         self._frames = 0
         self._answered_at = -_STALE_SECONDS
@@ -155,6 +158,9 @@ class Watch:
         small = thumbnail(frame.pixels)
         scanned = ScannedFrame(frame.time, (frame.pixels.shape[1], frame.pixels.shape[0]))
         trouble = why_unseen(small)
+        if not trouble:
+            self._camera.add(frame.time, frame.pixels)
+            trouble, scanned.roll = FROZEN if self._camera.is_frozen else None, self._camera.roll
         if not trouble:
             try:
                 jpeg = encode_pixels(frame.pixels, 90)

@@ -19,6 +19,7 @@ _LARGEST_RADIUS_METRES = 0.45
 _LONGEST_STEP_RADII = 2.3
 _LONGEST_HOLD_SECONDS = 3.0
 _PAUSE_METRES = 1.0
+_LONGEST_DASH_METRES = 3.0
 
 
 def missed_stretches(scan: Scan, odometer: Odometer) -> list[Stretch]:
@@ -70,6 +71,8 @@ def _is_leap(held: list[ScannedFrame], following: ScannedFrame, odometer: Odomet
     radii = None if following.advance is None else abs(following.advance)
     if radii and radii > _LONGEST_STEP_RADII:
         return True
+    if radii is None and _is_jump_ahead(held[-1].time, following.time, odometer):
+        return True
     start, end = odometer.travel_at(held[0].time), odometer.travel_at(following.time)
     if start is None or end is None:
         return False
@@ -78,3 +81,12 @@ def _is_leap(held: list[ScannedFrame], following: ScannedFrame, odometer: Odomet
     if len(held) > 1:  # The counter is read once a second, which blurs where a pause ends.
         return radii is None and metres > 2 * VIEW_METRES
     return metres > VIEW_METRES and (radii is None or metres > _LARGEST_RADIUS_METRES * radii + 0.1)
+
+
+def _is_jump_ahead(start: float, end: float, odometer: Odometer) -> bool:
+    """Whether the counter jumps there by no more than a camera that slid could have gone."""
+    if not any(start < jump < end + 1 for jump in odometer.jumps):
+        return False
+    before, after = odometer.readings_around(start, end)
+    metres = 0 if before is None or after is None else (after - before) * odometer.metres_per_unit
+    return 1 < metres <= _LONGEST_DASH_METRES

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from sewerlens.survey.scan.camera import has_changed
 from sewerlens.survey.scan.roll import RollMeter
 from sewerlens.survey.scan.travel import PipeView, Step, measure_step
 from sewerlens.video.reader import (
@@ -21,9 +20,7 @@ from sewerlens.video.reader import (
 # A defect can be made out over about three radii of travel, so this shows it three times.
 LONGEST_STEP_RADII = 1.1
 
-_MEASURING_RATE = 4
-# More than a counter and a clock change together.
-_CHANGED_SHARE = 0.04
+MEASURING_RATE = 4
 # From this speed in radii a second, frames that the decoder usually skips are needed too.
 _FAST = 4.0
 
@@ -107,7 +104,7 @@ def _waypoints(video: VideoReader, rate: float, previews: "_Previews") -> Iterat
     for frame in video.decoded(rate):
         previews.offer(frame)
         waiting.append(frame)
-        slots = slot_of(frame.time, rate), slot_of(frame.time, _MEASURING_RATE)
+        slots = slot_of(frame.time, rate), slot_of(frame.time, MEASURING_RATE)
         if slots != last_slots:
             yield from follower.follow(waiting)
             video.every_frame = follower.speed is None or follower.speed > _FAST
@@ -130,7 +127,7 @@ class _Follower:
         view, before = view or PipeView(frames[-1].sketch()), self._view
         if before is None:
             return [self._arrive(frames[-1], view, None)]
-        if not has_changed(before.small, view.small, _CHANGED_SHARE):
+        if not view.differs_from(before):
             self._time = frames[-1].time
             self.speed = 0.0
             return [_Waypoint(frames[-1], Step(0.0), 0.0, self._roll.roll)]

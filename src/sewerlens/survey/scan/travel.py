@@ -12,8 +12,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from sewerlens.core.decoding import Array, Pixels
-from sewerlens.survey.scan.camera import find_centre
+from sewerlens.core.decoding import Array, Pixels, Size
+from sewerlens.survey.scan.camera import find_centre, has_changed
 from sewerlens.video.picture import SKETCH_HEIGHT, thumbnail
 
 _FOCAL_LENGTH = 0.6 * SKETCH_HEIGHT
@@ -32,6 +32,8 @@ _OVERLAP_WEIGHT = np.sqrt(1 - np.abs(_SHIFTS) / len(_AHEAD))
 _PRIOR = 0.3 * np.exp(-((_SHIFTS * _RADII_PER_COLUMN / 0.3) ** 2)) + 0.008 * np.abs(_TURNS)[:, None]
 # Unrelated pictures of pipes seldom reach this.
 _MIN_MATCH = 0.24
+# More than a counter and a clock change together.
+_CHANGED_SHARE = 0.04
 
 
 class Step(NamedTuple):
@@ -47,6 +49,10 @@ class PipeView:
     def __init__(self, sketch: Pixels) -> None:
         self.sketch = sketch
         self.small = thumbnail(sketch)
+
+    def differs_from(self, other: "PipeView") -> bool:
+        """Whether the scene itself has changed, and not only its overlay."""
+        return has_changed(self.small, other.small, _CHANGED_SHARE)
 
     @cached_property
     def centre(self) -> tuple[float, float] | None:
@@ -88,6 +94,11 @@ def measure_step(before: PipeView, after: PipeView) -> Step | None:
         (_peak(match[row], int(column)) + _SHIFTS[0]) * _RADII_PER_COLUMN,
         -(_peak(match[:, column] - _PRIOR[:, column], int(row)) + _TURNS[0]) * DEGREES_PER_ROW,
     )
+
+
+def radii_ahead(from_centre: float, size: Size) -> float:
+    """How far ahead a point on the wall lies that shows so many pixels from the pipe's centre."""
+    return _FOCAL_LENGTH / SKETCH_HEIGHT * min(size) / from_centre
 
 
 def _changed_parts(first: Array, second: Array) -> tuple[Array, Array]:

@@ -1,4 +1,4 @@
-"""Where a defect lies around the pipe, in hours as seen from the camera."""
+"""Where a defect lies around the pipe, in hours as seen from an upright camera."""
 
 import math
 from collections.abc import Sequence
@@ -15,7 +15,8 @@ _POINT_HOURS = 2.0
 def clock_position(sightings: Sequence[Sighting]) -> tuple[int | None, int | None]:
     """From and to, clockwise. A small defect has no `to`, and a whole ring is 12 to 12.
 
-    Both are None if the camera never had the pipe's centre in view with the defect.
+    Both are None if the camera never had the pipe's centre in view with the defect, or had
+    rolled by an unknown amount.
     """
     centred = [sighting for sighting in sightings if sighting.sample.centre]
     # A box that is cut off by the picture's edge has lost its middle, and a panned view is skewed.
@@ -25,10 +26,14 @@ def clock_position(sightings: Sequence[Sighting]) -> tuple[int | None, int | Non
         return None, None
     middles, spans = np.array([_arc(sighting) for sighting in usable]).T
     weights = [sighting.seen.score * sighting.breadth for sighting in usable]
+    rolls = [sighting.sample.roll for sighting in usable]
+    middles -= np.radians([roll or 0 for roll in rolls])
     middle = float(np.angle(np.average(np.exp(1j * middles), weights=weights))) * 6 / math.pi
     span = float(np.median(spans)) * 6 / math.pi
     if span > 9:
         return 12, 12
+    if None in rolls:
+        return None, None
     if span < _POINT_HOURS:
         return _hour(middle), None
     return _hour(middle - span / 2), _hour(middle + span / 2)

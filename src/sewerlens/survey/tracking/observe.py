@@ -87,7 +87,8 @@ def _place(track: Track, best: Sighting, odometer: Odometer) -> tuple[float | No
         return None, None
     (start, first), (end, last) = extent
     if start != end:
-        return odometer.distance_near(first, start), odometer.distance_near(last, end)
+        near, far = odometer.distance_near(first, start), odometer.distance_near(last, end)
+        return (far, near) if odometer.counts_down and None not in (near, far) else (near, far)
     shown = best.sample.time
     if any(min(first, shown) < jump <= max(first, shown) for jump in odometer.jumps):
         # The counter was reset in between, and the picture shows the count on its own side.

@@ -42,6 +42,8 @@ class Tracker:
         hit_window_seconds: or of those in this long, if that is fewer.
         sparse_seconds: If frames are farther apart than this, a defect may well show in only
             one, so one strong detection confirms it.
+        sparse_radii: The same, after a step of this much of the picture's own advance,
+        sparse_metres: or, where that was not measured, of this much travel.
         same_label_iou: Two boxes of one label that overlap more than this are one thing.
         other_label_iou: The same, for one model's boxes of different labels.
     """
@@ -52,12 +54,14 @@ class Tracker:
     lost_seconds: float = 3.0
     lost_metres: float = 0.8
     wall_time_share: float = 0.15
-    confirm_seconds: float = 0.4
+    confirm_seconds: float = 0.18
     confirm_metres: float = 0.1
     confirm_radii: float = 0.6
     min_hit_share: float = 0.33
     hit_window_seconds: float = 1.2
     sparse_seconds: float = 1.5
+    sparse_radii: float = 1.6
+    sparse_metres: float = 0.3
     same_label_iou: float = 0.4
     other_label_iou: float = 0.65
 
@@ -122,13 +126,20 @@ class Tracker:
             self._clock += share * (frame.time - last.time)
         interval = self._interval()
         gap = frame.time - last.time if last else math.inf
-        self._is_sparse = min(interval, gap) > self.sparse_seconds
+        self._is_sparse = min(interval, gap) > self.sparse_seconds or self._is_long_step(
+            last, frame
+        )
         self._patience = max(self.lost_seconds, 1.5 * interval)
         step = _travelled(last, frame) if last and self._is_sparse else 0
         self._reach = max(self.lost_metres, 1.1 * step)
         if frame.cut:
             self._clock += 2 * self._patience
         self._in_view = [track for track in self._in_view if not self._is_lost(track)]
+
+    def _is_long_step(self, last: ScannedFrame | None, frame: ScannedFrame) -> bool:
+        if frame.advance is not None:
+            return abs(frame.advance) > self.sparse_radii
+        return last is not None and _travelled(last, frame) > self.sparse_metres
 
     def _interval(self) -> float:
         """The usual time between two frames."""
