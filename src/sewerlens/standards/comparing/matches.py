@@ -86,14 +86,16 @@ def match_sides(a: Side | None, b: Side | None, tolerance: float) -> Matching:
         unseen = matching.unseen(other)
         for item in (item for item in own.items if item not in layout.partners):
             place, partner = layout.places[item], layout.stretch_around(item, other)
-            pair = (item, partner) if own is a else (partner, item)
+            on_a, on_b = (item, partner) if own is a else (partner, item)
             if partner:
-                matches.append(Match("both", *pair, place))
+                matches.append(Match("both", on_a, on_b, place))
             elif not place or any(gap(place, part) <= tolerance / 2 for part in unseen):
-                matches.append(Match("not_covered", *pair, place))
+                matches.append(Match("not_covered", on_a, on_b, place))
             else:
                 status: Status = "only_a" if own is a else "only_b"
-                matches.append(Match(status, *pair, place, layout.under_another_code(item, other)))
+                matches.append(
+                    Match(status, on_a, on_b, place, layout.under_another_code(item, other))
+                )
     return replace(matching, matches=sorted(matches, key=lambda match: match.place or (inf, inf)))
 
 

@@ -51,6 +51,8 @@ def format_of(path: Path) -> str:
     except OSError as error:
         raise ExchangeError(f"{path}: {str(error.strerror).lower()}") from error
     start = start.lstrip(codecs.BOM_UTF8 + codecs.BOM_UTF16 + b" \t\r\n")
+    if not start:
+        raise ExchangeError(f"{path}: the file is empty")
     if start.startswith(b"<"):
         root = local_name(root_of(path).tag)
         if root not in _XML_ROOTS:

@@ -27,7 +27,7 @@ from sewerlens.standards.pacp_codes import meaning_of_pacp
 
 _RUN_COLUMNS = {
     "video": VIDEO_COLUMN,
-    "inspection": r"inspection(?:id|no|number)?",
+    "inspection": r"inspection(?:id|no|number)?|run",
     "inspected_length": r"inspectedlength",
     "inspection_note": r"inspectionnote",
 }
@@ -52,8 +52,10 @@ _ENTRY_COLUMNS = {
     "end_time": r"endtime",
     "photo": r"photo|snapshot",
     "review": r"review",
-    "note": r"notes?|remarks?|comments?",
+    "note": r"notes?",
 }
+# Read, but written as `label` and `note`.
+_OTHER_COLUMNS = {"description": "description", "remark": "remarks?", "comment": "comments?"}
 _PER_RUN = (*PIPE_COLUMNS, *_RUN_COLUMNS)
 # A change in any of these starts another inspection.
 _IDENTITY = (*PIPE_KEYS, "direction", "date", "video", "inspection")
@@ -71,26 +73,30 @@ _UNIT_SUFFIX = re.compile(rf"(?<=[0-9]) ?({UNIT_WORD}|')$", re.IGNORECASE)
 def read(path: Path, encoding: str | None = None) -> Log:
     """A row that leaves the pipe's columns empty belongs to the pipe above it."""
     log = Log("csv")
-    columns = PIPE_COLUMNS | _RUN_COLUMNS | _ENTRY_COLUMNS
-    runs: dict[tuple[str | None, ...], Inspection] = {}
-    failed: set[tuple[str | None, ...]] = set()
-    key: tuple[str | None, ...] = (None,) * len(_IDENTITY)
+    columns = PIPE_COLUMNS | _RUN_COLUMNS | _ENTRY_COLUMNS | _OTHER_COLUMNS
+    runs: dict[tuple[str, ...], Inspection] = {}
+    failed: set[tuple[str, ...]] = set()
+    key = ("",) * len(_IDENTITY)
+    pipe_id = table_unit = None
     for row in csv_rows(path, columns, ("distance",), encoding, PIPE_KEYS, _NUMBERS):
-        if row.table.headings.keys().isdisjoint(("code", "pacp", "label")):
+        if row.table.headings.keys().isdisjoint(("code", "pacp", "label", "description")):
             raise TableError(f"{path}: a log needs a column 'code', 'pacp' or 'label'")
-        own = tuple(map(row.rest.get, _IDENTITY))
+        if below_heading := parse_unit(row.rest.get("distance", "").strip("()[]")):
+            table_unit = below_heading
+            continue
+        own = tuple(row.rest.get(name, "").casefold() for name in _IDENTITY)
         if any(new and new != old for new, old in zip(own, key, strict=True)):
-            key = own
+            key, pipe_id = own, row.rest.get("pipe_id")
         if key in failed:
             continue
         try:
             row.check()
-            unit = _take_unit(row)
+            unit = _take_unit(row) or table_unit
             if key not in runs:
                 runs[key] = _read_run(row, unit)
             _add_entry(runs[key], row, unit)
         except ExchangeError as error:
-            log.refuse(error, key[0])
+            log.refuse(error, pipe_id)
             failed.add(key)
     log.inspections = [inspection for key, inspection in runs.items() if key not in failed]
     if unitless := [inspection for inspection in log.inspections if inspection.unit is None]:
@@ -126,7 +132,7 @@ def _add_entry(inspection: Inspection, row: RowFields, unit: Unit | None) -> Non
     inspection.unit = inspection.unit or unit
     for name in _PER_RUN:
         row.rest.pop(name, None)
-    if row.rest.keys().isdisjoint(_ENTRY_COLUMNS):
+    if row.rest.keys().isdisjoint(_ENTRY_COLUMNS | _OTHER_COLUMNS):
         return  # It only names a pipe.
     is_coded = "code" in row.rest
     coding = _read_coding(row)
@@ -143,7 +149,8 @@ def _add_entry(inspection: Inspection, row: RowFields, unit: Unit | None) -> Non
         **row.clock("clock_from", "clock_to"),
         **distances,
         **{name: row.number(name) for name in ("quantity_1", "quantity_2")},
-        **{name: row.text(name) for name in ("text_1", "text_2", "photo", "note")},
+        **{name: row.text(name) for name in ("text_1", "text_2", "photo")},
+        note="; ".join(filter(None, map(row.text, ("note", "remark", "comment")))) or None,
         **{name: _read_time(row, name) for name in ("time", "end_time")},
         at_joint=row.flag("at_joint"),
         continuous=row.letters("continuous"),
@@ -155,7 +162,7 @@ def _add_entry(inspection: Inspection, row: RowFields, unit: Unit | None) -> Non
 
 def _read_coding(row: RowFields) -> dict[str, str | None]:
     code, char_1, char_2, pacp = map(row.letters, ("code", "char_1", "char_2", "pacp"))
-    label = row.text("label")
+    label = row.text("label") or row.text("description")
     if not (code or pacp or label):
         raise row.fault("code", "is empty")
     if code and not char_1 and (joined := _JOINED_CODE.fullmatch(code)) and joined[1] in CODES:

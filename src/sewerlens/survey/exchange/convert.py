@@ -74,6 +74,8 @@ def convert(
         folder = path / "photos" if to == "pacp" else path.with_name(f"{path.stem}_photos")
         exported = (for_export(run, unreviewed) for run in log.inspections)
         log.inspections = [_with_photos_in(folder, run, photos) for run in exported]
+    for run in log.inspections:  # A table, too, may list what a reviewer rejected.
+        run.entries = [entry for entry in run.entries if entry.review != "rejected"]
     tally = Tally()
     try:
         if to == "gpkg":

@@ -20,6 +20,7 @@ from sewerlens.standards.inspections import WAITING_REMARK, Entry, Frame, Inspec
 from sewerlens.standards.pipes import METRES, PipeFacts, parse_direction
 from sewerlens.standards.spans import along_pipe
 from sewerlens.survey.records import Observation, Run, Stretch, Survey, codes_of, picture_file
+from sewerlens.survey.report.wording import file_name, time_of
 
 # A crawler stands about this far inside the pipe when its counter starts, in metres.
 _NEAR_NODE = 2.5
@@ -71,7 +72,7 @@ def inspection_of(survey: Survey, run: Run, folder: Path | None = None) -> Inspe
         sorted(entries, key=along_pipe),
         f"{folder or survey.source}" + (f", run {run.number}" if survey.runs[1:] else ""),
         survey.coverage.unit,
-        video=Path(survey.source).name,
+        video=file_name(survey.source),
         folder=folder,
         looked_for=frozenset(filter(None, (_code(label, survey) for label in survey.looked_for))),
         frames=tuple(frames),
@@ -106,14 +107,13 @@ def _coding(observation: Observation) -> dict[str, Any]:
 
 
 def _entry(observation: Observation, survey: Survey) -> Entry:
-    picture = survey.pictures.get(observation.frame or "")
-    is_point = observation.end_distance is None and picture and picture.time is not None
+    is_point = observation.end_distance is None
     detected = observation.detected
     return Entry(
         **_coding(observation),
         label=observation.label,
-        time=picture.time if picture and is_point else observation.start_time,
-        end_time=None if observation.end_distance is None else observation.end_time,
+        time=time_of(observation, survey) if is_point else observation.start_time,
+        end_time=None if is_point else observation.end_time,
         photo=observation.snapshot or (observation.frame and picture_file(observation.frame)),
         review=_REVIEWS[observation.review],
         detected_code=(detected.code or _code(detected.label, survey) or "") if detected else None,
