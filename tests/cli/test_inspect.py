@@ -32,7 +32,9 @@ def test_a_days_work(server, short_video, page, tmp_path):
     assert page.locator("#pipes a").all_inner_texts() == ["=P2", "P1"]
     assert "bad.avi" in page.inner_text("#pipes tbody tr")
     page.click("#pipes a")
-    assert "M1" in page.inner_text("header")
+    assert "M1" in page.text_content(".facts")
+    page.get_by_role("link", name="All pipes").click()
+    assert page.url == (out / "index.html").as_uri()
 
     written = (out / "north-a/report.html").stat().st_mtime_ns
     assert sewerlens(*call, cwd=tmp_path).stdout.count("already done") == 2

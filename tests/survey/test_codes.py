@@ -51,6 +51,7 @@ def test_the_codes_reach_detections_reports_and_reviews(server, client, tmp_path
         ("'=X1", "OB")
     ]
     page.goto((out / "report.html").as_uri())
+    page.click("#show-report")
     assert ("=X1" in page.inner_text("body"), "EN 13508" in page.inner_text("body")) == (
         True,
         False,

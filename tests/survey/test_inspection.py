@@ -104,7 +104,7 @@ def test_a_video_with_no_picture_is_never_nothing_found(client, pictures, tmp_pa
     [outcome] = inspect(write_video(tmp_path / "a.mp4", [pictures[0] * 0] * 50), tmp_path, client)
     page = (tmp_path / "report.html").read_text()
     assert outcome.error == "no frame has a picture to inspect"
-    assert ("Nothing was inspected" in page, "Nothing found" in page) == (True, False)
+    assert ("Nothing was inspected" in page, "No defect found" in page) == (True, False)
 
 
 def test_a_log_replaces_the_counter_and_units_are_converted(client, short_video, tmp_path):

@@ -1,148 +1,116 @@
-import json
-import shutil
+"""The report as a client gets it: mailed, previewed without scripts, or printed."""
 
+import re
+import shutil
+import subprocess
+
+import pytest
 from playwright.sync_api import expect
 
-from sewerlens import Settings, inspect, review
-from sewerlens.datasets.yolo import read_yolo
-from sewerlens.survey.records import PipeFacts, Survey
-from support.commands import csv_rows, sewerlens
-
-HOSTILE = "</script><img src=x onerror=throw(1)> =A1"
+from sewerlens.survey.records import PipeFacts, Stretch
+from support.commands import csv_rows
+from support.reports import HOSTILE, found, save_and_apply, survey_of, type_in, write_report
 
 
-def labels(page):
-    return page.locator("#observations tbody td:nth-child(3)")
-
-
-def row(page, number):
-    return page.locator("#observations tbody tr").nth(number)
-
-
-def drag(page, start, end):
-    area = page.locator("#editor-picture svg").bounding_box()
-    for (x, y), action in ((start, page.mouse.down), (end, page.mouse.up)):
-        page.mouse.move(area["x"] + x * area["width"], area["y"] + y * area["height"])
-        action()
-
-
-def save(page, path):
-    with page.expect_download() as download:
-        page.click("#save")
-    download.value.save_as(path)
-    return path
+@pytest.fixture
+def preview(page):
+    """A tab that runs no scripts."""
+    options = {"java_script_enabled": False, "viewport": page.viewport_size}
+    with page.context.browser.new_context(**options) as context:
+        yield context.new_page()
 
 
 def test_the_page_works_alone_and_offline(page, report, tmp_path):
     page.context.set_offline(True)
     page.goto(shutil.copy(report / "report.html", tmp_path / "mailed.html").as_uri())
-    expect(page.locator("#headline")).to_have_text("2 observations, 2 not yet reviewed.")
-    expect(page.locator("#nothing")).to_be_hidden()
-    first, second = (mark.bounding_box()["x"] for mark in page.locator("#strip .mark").all())
-    assert first < second
-    assert (
-        page.locator(".card img").evaluate_all("all => all.map(one => one.naturalWidth)")
-        == [384] * 2
+    page.wait_for_function("() => byId('picture').naturalWidth == 384")
+    page.keyboard.press("Space")
+    page.wait_for_function("() => byId('clip').currentTime > 0.2")
+    assert 2 < page.locator("#clip").evaluate("video => video.duration") < 5
+
+
+def test_scripts_show_what_the_applied_report_says_without_them(page, preview, tmp_path):
+    observations = [found(1, distance=14), found(4, "open_joint"), found(6), found(7, "roots")]
+    survey = survey_of(observations, [13, 14, 15, *range(3, 12)], jumps=[3])
+    page.goto(address := write_report(tmp_path, survey))
+    type_in(page, "l", "crack")
+    for name, letter in {"char_1": "C", "char_2": "B", "pacp_grade": "4"}.items():
+        page.select_option(f"[name={name}]", letter)
+    for name, text in {"quantity_1": "2,5", "end_distance": "14.8", "note": HOSTILE}.items():
+        page.fill(f"[name={name}]", text)
+    page.check("[name=at_joint]")
+    page.click("#accept")
+    page.keyboard.type("ran.5")
+    page.click("#show-report")
+    save_and_apply(page, tmp_path)
+
+    preview.goto(address)
+    expect(preview.locator(".headline")).to_have_text("3 defects, 1 feature. 1 not yet reviewed.")
+    expect(preview.locator(".rows tr").first).to_contain_text(
+        f"crack open fracture, around the pipe, 2.5 mm, at a joint{HOSTILE}"
     )
-    page.get_by_role("button", name="Video").first.click()
-    page.wait_for_function("() => document.querySelector('video').currentTime > 0.2")
-    assert 2 < page.locator("video").evaluate("video => video.duration") < 5
-
-
-def test_the_table_sorts_and_filters(page, report):
-    page.goto((report / "report.html").as_uri())
-    for _ in range(2):
-        page.get_by_role("button", name="Distance").click()
-    expect(labels(page)).to_have_text(["open joint", "obstacle"])
-    page.select_option("#filter-label", "obstacle")
-    expect(labels(page)).to_have_text(["obstacle"])
-    expect(page.locator("#filtered")).to_have_text("Filtered: showing 1 of 2.")
-    page.select_option("#filter-label", "")
-    page.fill("#filter-text", "baj")
-    expect(labels(page)).to_have_text(["open joint"])
-
-
-def test_print_has_the_content_and_no_controls(page, report):
-    page.goto((report / "report.html").as_uri())
-    page.emulate_media(media="print")
-    page.set_viewport_size({"width": 688, "height": 1000})  # A4, less the margins.
-    for shown in ("#strip", "#observations", ".card img", "#models"):
-        expect(page.locator(shown).first).to_be_visible()
-    expect(page.locator(".actions button:visible, #save:visible")).to_have_count(0)
-    assert page.evaluate("document.documentElement.scrollWidth") <= 688
-
-
-def test_nothing_found_names_the_classes_and_text_stays_text(page, client, short_video, tmp_path):
-    inspect(short_video, tmp_path, client, Settings(min_score=1, pipe=PipeFacts(id=HOSTILE)))
-    page.goto((tmp_path / "report.html").as_uri())
-    expect(page.locator("h1")).to_have_text(HOSTILE)
-    expect(page.locator("#nothing")).to_be_visible()
-    expect(page.locator("#summary")).to_contain_text("Looked for: deformation, obstacle, rupture")
-
-
-def test_a_review_survives_a_reload_and_becomes_outputs_and_a_dataset(page, report, tmp_path):
-    page.goto((report / "report.html").as_uri())
-    row(page, 1).get_by_role("button", name="Reject").click()
-    row(page, 0).get_by_role("button", name="Edit").click()
-    for name, value in {
-        "label": "Deposit",
-        "distance": "0.95",
-        "clock_from": "5",
-        "clock_to": "7",
-    }.items():
-        page.fill(f"[name={name}]", value)
-    drag(page, (0.25, 0.5), (0.75, 0.875))
-    page.check("[name=complete]")
-    page.get_by_role("button", name="Apply").click()
-    page.click("#add")
-    page.locator("#scrub").fill("19")
-    page.fill("[name=label]", HOSTILE)
-    drag(page, (0.5, 0.5), (0.25, 0.25))
-    page.check("[name=complete]")
-    page.get_by_role("button", name="Apply").click()
-
-    page.reload()
-    states = page.locator("#observations tbody td:nth-child(9)")
-    expect(states).to_have_text(["edited", "rejected", "added"])
-    (tmp_path / "downloads").mkdir()
-    done = sewerlens(
-        "review", save(page, tmp_path / "downloads/a.json"), cwd=tmp_path / "downloads"
+    rows = csv_rows(tmp_path / "observations.csv")
+    expect(preview.locator(".rows tr:visible a")).to_have_text([row["number"] for row in rows])
+    expect(preview.locator(".rows tr:visible [data-text=time]")).to_have_text(
+        [f"0:{float(row['time']):02.0f}" for row in rows]
     )
-    assert done.returncode == 0, done.stderr
+    assert [row["number"] for row in rows] == ["1", "3", "4", "5"]
+    cells = ".rows tr:visible td:not([data-text=grade])"  # Only Python works out classes.
+    for part in (".headline", ".counts", cells, ".card:visible :is(h3, p)"):
+        scripted, plain = (
+            [text.split() for text in tab.locator(part).all_inner_texts()]
+            for tab in (page, preview)
+        )
+        assert scripted == plain
+    for part in ("#document .mark:visible", ".card .box:visible", ".card img:visible"):
+        scripted, plain = (
+            [round(node.bounding_box()["x"]) for node in tab.locator(part).all()]
+            for tab in (page, preview)
+        )
+        assert scripted == plain != []
+    preview.click("#document .mark:text('4')")
+    expect(preview.locator(".card:target h3")).to_contain_text("4. roots")
 
-    edited, rejected, added = Survey.load(report).observations
-    assert (edited.label, edited.code, edited.distance, edited.clock_to) == (
-        "deposit",
-        "BBC",
-        0.95,
-        7,
+
+@pytest.mark.skipif(not shutil.which("pdftotext"), reason="poppler-utils is not installed")
+def test_every_printed_sheet_has_the_pipe_and_headings_and_nothing_rejected(page, tmp_path):
+    observations = [found(0, "crack", note="only a shadow"), *map(found, range(1, 50))]
+    page.goto(write_report(tmp_path, survey_of(observations, range(50))))
+    page.keyboard.press("r")
+    page.fill("#search", "a filter is no part of the print")
+    page.pdf(path=tmp_path / "a.pdf", format="A4", display_header_footer=True)
+    text = subprocess.check_output(["pdftotext", "-layout", tmp_path / "a.pdf", "-"], text=True)
+    sheets = text.split("\f")[:-1]
+    with_rows = [sheet for sheet in sheets if re.search(r"obstacle +BBE +OB", sheet)]
+    with_cards = [sheet for sheet in sheets if re.search(r"\d\. obstacle", sheet)]
+    assert min(len(with_rows), len(with_cards)) > 1
+    assert all("P-1207" in sheet for sheet in sheets)
+    assert all("Distance" in sheet for sheet in with_rows)
+    assert all("Pictures" in sheet for sheet in with_cards)
+    assert not re.search("shadow|1. crack BAB|Accept|Save|file:|report.html", text)
+    assert "/home/inspector" not in page.content()
+
+
+def test_each_run_says_what_was_not_looked_at(page, tmp_path):
+    dark = Stretch(reason="too dark", start_time=7, end_time=9, start_distance=1, end_distance=3)
+    first = {"end_time": 6, "pipe": PipeFacts(id=HOSTILE), "reference": "too_short"}
+    second = {"start_time": 6, "not_inspected": [dark], "pipe": PipeFacts(id="P-2", length=40)}
+    survey = survey_of([], [*range(6), *range(6)], runs=(first, second))
+    page.goto(write_report(tmp_path, survey, index="../index.html"))
+    expect(page.locator("h1")).to_have_text([HOSTILE, "P-2"])
+    expect(page.locator(".headline")).to_have_text(
+        ["No defect found.", "No defect found in the part that was inspected."]
     )
-    assert (edited.box, edited.detected.label) == ((96, 144, 288, 252), "obstacle")
-    assert (rejected.review, added.label, added.start_time) == ("rejected", HOSTILE, 9.5)
-    assert [one["review"] for one in csv_rows(report / "observations.csv")] == ["edited", "added"]
-    dataset = read_yolo(report / "reviewed_dataset")
-    [train], [val] = dataset.split("train"), dataset.split("val")
-    assert [dataset.classes[one.class_ids.item()] for one in (train, val)] == ["deposit", HOSTILE]
-    assert val.xyxy.tolist() == [[0.25, 0.25, 0.5, 0.5]]
+    expect(page.locator("#run-1")).to_contain_text("Looked for: obstacle, open joint")
+    expect(page.locator("#run-1")).to_contain_text("not checked for unusual stretches")
+    expect(page.locator("#run-2 .gap")).to_have_count(2)
+    expect(page.locator("#run-2")).to_contain_text("35.0 m less than the pipe's length")
+    expect(page.get_by_role("link", name="All pipes")).to_have_attribute("href", "../index.html")
 
-    page.reload()
-    expect(labels(page)).to_have_text(["deposit", "open joint", HOSTILE])
-    row(page, 1).get_by_role("button", name="Accept").click()
-    second = save(page, tmp_path / "downloads/b.json")
-    assert len(json.loads(second.read_text())["observations"]) == 1
-    assert [one.review for one in review(second).survey.observations] == [
-        "edited",
-        "accepted",
-        "added",
+    page.click("#show-review")
+    page.locator("#scrub").fill("10")
+    page.keyboard.type("n4")
+    expect(page.locator("#pipe-title")).to_have_text("P-2")
+    assert [(made.run, made.distance) for made in save_and_apply(page, tmp_path).findings] == [
+        (2, 4)
     ]
-
-
-def test_a_decision_changed_after_saving_outlives_the_applying(page, report, tmp_path):
-    page.goto((report / "report.html").as_uri())
-    row(page, 0).get_by_role("button", name="Accept").click()
-    saved = save(page, tmp_path / "a.json")
-    row(page, 0).get_by_role("button", name="Reject").click()
-    review(saved)
-    page.reload()
-    expect(row(page, 0)).to_contain_text("rejected")
-    expect(page.locator("#save-state")).to_contain_text("1 change kept in this browser")

@@ -47,7 +47,7 @@ def write_report(
 
     wanted = (found for found in survey.observations if found.snapshot)
     list(in_order(draw, (found for found in wanted if _drawing(found) not in done)))
-    write_page(survey, folder, target / REPORT)
+    write_page(survey, folder, target / REPORT, index)
     write_csv(target / OBSERVATIONS_CSV, COLUMNS, observation_rows(survey, ""))
     write_versioned(survey, target / OBSERVATIONS)
 

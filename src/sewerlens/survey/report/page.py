@@ -1,65 +1,159 @@
-"""`report.html`: one file, with its pictures and clips inside."""
+"""`report.html`: the client's report and the inspector's review screen, in one file."""
 
 import base64
-from collections.abc import Iterator
-from pathlib import Path, PureWindowsPath
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict, dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
 
 from sewerlens.client.payload import encode_pixels
 from sewerlens.core.canvas import Canvas
-from sewerlens.core.catalogue import CATALOGUE, meaning_of
 from sewerlens.core.pipeline import in_order
-from sewerlens.detection.drawing import colour_of
-from sewerlens.survey.records import Survey, codes_of, picture_file
+from sewerlens.standards.codes import CODES
+from sewerlens.standards.grading.grade import range_text
+from sewerlens.survey.exchange.reports import grade_run, observation_class
+from sewerlens.survey.records import Editable, Observation, Run, Survey, picture_file
+from sewerlens.survey.report import wording
+from sewerlens.survey.report.diagram import SLACK, Diagram, diagram_of
+from sewerlens.survey.report.extent import (
+    inspected_length,
+    pipe_length,
+    shortfalls,
+    unreached_length,
+)
+from sewerlens.survey.report.labels import label_choices
 from sewerlens.survey.report.rendering import render_to
 
-_SNAPSHOT = (768, 78)
+# The longest side in pixels, and the JPEG quality.
+_FULL = (1280, 78)
 # Standard definition decodes to this width at half scale, which takes half the time.
 _FILMSTRIP = (360, 60)
+_QUICK_LABELS = 10
+_FOR_SCRIPTS = {
+    *("source_digest", "report_id", "earlier_report_ids", "decision_ids"),
+    *("observations", "pictures"),
+}
 
 
-def title_of(survey: Survey) -> str:
-    """The pipe's id, or else the footage's name."""
-    return survey.pipe.id or PureWindowsPath(survey.source).name or survey.source
+@dataclass(frozen=True)
+class _Entry:
+    """An observation, with its words and its place on the diagram."""
+
+    observation: Observation
+    texts: dict[str, object]
+    span: tuple[float, float] | None
 
 
-def write_page(survey: Survey, folder: Path, path: Path) -> None:
-    """Write the page from the frames and clips below `folder`."""
-    offered = [*survey.looked_for, *(known.label for known in CATALOGUE if known.code)]
-    meanings = set(map(meaning_of, offered))
-    offered += [label for label in survey.codes if meaning_of(label) not in meanings]
-    offered += [one.label for one in survey.observations]
+def write_page(survey: Survey, folder: Path, path: Path, index: str | None = None) -> None:
+    """Write the page from the frames and clips below `folder`. It links back to `index`."""
+    choices, diagrams = label_choices(survey), [diagram_of(survey, run) for run in survey.runs]
+    runs = list(zip(survey.runs, diagrams, strict=True))
+    title = ", ".join(dict.fromkeys(run.pipe.id for run in survey.runs if run.pipe.id))
+    title = title or wording.file_name(survey.source)
+    fields = {name: field.title for name, field in Editable.model_fields.items()}
+    grades = _grades(survey)
+    featured = {observation.frame for observation in survey.observations}
+    # A still has no clip, and no neighbour that shows the same place.
+    filmstrip = _FILMSTRIP if survey.frames_per_second else (640, 60)
+    others = [key for key in survey.pictures if key not in featured]
+    data = survey.model_dump(mode="json", include=_FOR_SCRIPTS) | {
+        "title": title,
+        "source": wording.file_name(survey.source),
+        "unit": survey.coverage.unit,
+        "runs": [_run_for_scripts(survey, run, diagram) for run, diagram in runs],
+        "slack": SLACK,
+        "fields": fields,
+        "labels": [asdict(choice) for choice in choices],
+        "codes": {name: asdict(code) for name, code in CODES.items()},
+        "grades": grades,
+    }
     render_to(
         path,
         "report.html",
         survey=survey,
-        title=title_of(survey),
-        data=survey.model_dump(mode="json"),
-        kinds={
-            label: {"colour": colour_of(label), **codes_of(label, survey.models, survey.codes)}
-            for label in offered
-        },
-        media=_media(survey, folder),
+        title=title,
+        index=index,
+        runs=[_run_for_clients(survey, run, diagram, grades) for run, diagram in runs],
+        fields=fields,
+        quick_labels=choices[:_QUICK_LABELS],
+        full_pictures=partial(_picture_urls, survey, folder, _FULL),
+        other_pictures=zip(others, _picture_urls(survey, folder, filmstrip, others), strict=True),
+        clips=(
+            (observation.id, base64.b64encode((folder / observation.clip).read_bytes()).decode())
+            for observation in survey.observations
+            if observation.clip
+        ),
+        data=data,
     )
 
 
-def _media(survey: Survey, folder: Path) -> Iterator[tuple[str, str]]:
-    """Each picture's and clip's element id and data URL, made a few at a time."""
-    featured = {one.frame for one in survey.observations}
+def _grades(survey: Survey) -> dict[str, str]:
+    """Each defect's ISYBAU class."""
+    return {
+        found.id: range_text(*classes)
+        for run in survey.runs
+        for found in survey.observations_in(run)
+        if found.kind == "defect" and (classes := observation_class(found, run.pipe))
+    }
 
-    def picture(key: str) -> tuple[str, str]:
-        side, quality = _SNAPSHOT if key in featured else _FILMSTRIP
-        side = min(side, max(survey.pictures[key].size))
+
+def _run_for_clients(
+    survey: Survey, run: Run, diagram: Diagram | None, grades: dict[str, str]
+) -> dict[str, Any]:
+    entries = [
+        _Entry(
+            found,
+            wording.texts_of(found, survey) | {"grade": grades.get(found.id, "")},
+            diagram and diagram.span(found, survey),
+        )
+        for found in survey.observations_in(run)
+    ]
+    entries.sort(key=lambda entry: entry.span[0] if entry.span else 2)
+    standing = [entry.observation for entry in entries if entry.observation.review != "rejected"]
+    return {
+        "run": run,
+        "title": wording.run_title(survey, run),
+        "diagram": diagram,
+        "entries": entries,
+        "headline": wording.headline(standing, _nothing_text(survey, run)),
+        "grade": grade_run(survey, run),
+        "counts": Counter(observation.label for observation in standing),
+        "is_partial": bool(shortfalls(survey, run)) or not run.frames_inspected,
+        "pipe_length": pipe_length(survey, run),
+        "inspected_length": inspected_length(survey, run),
+        "unreached_length": unreached_length(survey, run),
+    }
+
+
+def _run_for_scripts(survey: Survey, run: Run, diagram: Diagram | None) -> dict[str, Any]:
+    return {
+        "number": run.number,
+        "start_time": run.start_time,
+        "title": wording.run_title(survey, run),
+        "nothing": _nothing_text(survey, run),
+        "diagram": diagram and asdict(diagram),
+    }
+
+
+def _nothing_text(survey: Survey, run: Run) -> str:
+    """What may be said of a run that has no defect."""
+    if not run.frames_inspected:
+        return "Nothing was inspected, so this report says nothing about the pipe"
+    return f"No defect found{' in the part that was inspected' if shortfalls(survey, run) else ''}"
+
+
+def _picture_urls(
+    survey: Survey, folder: Path, form: tuple[int, int], keys: Iterable[str | None]
+) -> Iterator[str | None]:
+    """Each picture as a data URL, made a few at a time."""
+
+    def url(key: str | None) -> str | None:
+        if key is None:
+            return None
+        side = min(form[0], max(survey.pictures[key].size))
         pixels = Canvas(side, side).decode((folder / picture_file(key)).read_bytes()).pixels
-        return f"picture-{key}", _data_url("image/jpeg", encode_pixels(pixels, quality))
+        return f"data:image/jpeg;base64,{base64.b64encode(encode_pixels(pixels, form[1])).decode()}"
 
-    yield from in_order(picture, survey.pictures)
-    for one in survey.observations:
-        if one.clip:
-            yield (
-                f"clip-{one.id}",
-                _data_url("video/mp4", (folder / one.clip).read_bytes()),
-            )
-
-
-def _data_url(kind: str, data: bytes) -> str:
-    return f"data:{kind};base64,{base64.b64encode(data).decode()}"
+    return in_order(url, keys)

@@ -13,6 +13,7 @@ from sewerlens.core.manifest import Record
 from sewerlens.core.spreadsheet import write_csv
 from sewerlens.standards.codes import CODES, code_named
 from sewerlens.survey.distance.odometer import METRES_PER_UNIT
+from sewerlens.survey.exchange.reports import grade_run
 from sewerlens.survey.records import Observation, PipeFacts, Run, Survey, Unit
 from sewerlens.survey.records.layout import REPORT
 from sewerlens.survey.report.extent import inspected_length, inspected_share, shortfalls
@@ -39,6 +40,7 @@ class PipeRow(Record):
         report: The page's path from the index.
         why: Why it was not wholly inspected.
         inspected_share: Of the footage, from 0 to 1.
+        grade: The ISYBAU class in words; it is between the two `grade_range` ends.
         defects: How many of each label stand, the worst kind first.
         severity: Each kind of defect's place in the order of kinds; 0 is the worst.
     """
@@ -53,6 +55,8 @@ class PipeRow(Record):
     unit: Unit | None = None
     inspected_length: float | None = None
     inspected_share: float = 0
+    grade: str = "not known"
+    grade_range: tuple[int, int] | None = None
     defects: dict[str, int] = Field(default_factory=dict)
     severity: tuple[int, ...] = ()
     unusual: int = 0
@@ -97,7 +101,7 @@ def missing_row(file: str, facts: PipeFacts) -> PipeRow:
 
 
 def write_work_list(out: Path, rows: Iterable[PipeRow]) -> None:
-    """First what was not wholly inspected, by pipe id; then the rest, the worst kind first."""
+    """First what was not wholly inspected, by pipe id; then the rest, the worst first."""
     ordered = sorted(rows, key=_urgency)
     write_csv(out / PIPES_CSV, _COLUMNS, map(_cells, ordered))
     counts = Counter(row.status for row in ordered)
@@ -115,6 +119,7 @@ def _row(survey: Survey, run: Run, folder_name: str) -> PipeRow:
     standing = [found for found in observations if found.review != "rejected"]
     defects = sorted((found for found in standing if found.kind == "defect"), key=_severity)
     reasons, length = shortfalls(survey, run), inspected_length(survey, run)
+    grade = grade_run(survey, run)
     status: Status = "in part" if reasons else "inspected"
     return PipeRow(
         title=run_title(survey, run),
@@ -127,6 +132,8 @@ def _row(survey: Survey, run: Run, folder_name: str) -> PipeRow:
         unit=survey.coverage.unit or ("m" if length is None and run.pipe.length else None),
         inspected_length=length,
         inspected_share=round(inspected_share(run), 4),
+        grade=grade.text,
+        grade_range=(grade.lowest, grade.highest),
         defects=Counter(found.label for found in defects),
         severity=tuple(dict.fromkeys(map(_severity, defects))),
         unusual=sum(found.kind == "unusual" for found in standing),
@@ -147,13 +154,16 @@ def _urgency(row: PipeRow) -> tuple[Any, ...]:
     name = (_natural(row.title), row.source, row.report or "", row.run or 0)
     if row.status != "inspected":
         return 0, name
-    return 1, (*row.severity, math.inf), not row.waiting, name
+    # Until defects have been sized, most pipes could be of the worst class, and the kind decides.
+    lowest, highest = row.grade_range or (0, 0)
+    return 1, -highest, (*row.severity, math.inf), -lowest, not row.waiting, name
 
 
 _COLUMNS = (
     *("pipe_id", "upstream_manhole", "downstream_manhole", "direction", "date", "street"),
     *("source", "run", "status", "why", "inspected_share", "inspected_length", "pipe_length"),
-    *("unit", "worst_defect", "defects", "defect_kinds", "unusual", "waiting", "report"),
+    *("unit", "isybau_class"),
+    *("worst_defect", "defects", "defect_kinds", "unusual", "waiting", "report"),
 )
 
 
@@ -166,6 +176,7 @@ def _cells(row: PipeRow) -> tuple[object, ...]:
         *(pipe.date_shown, pipe.street, row.source, row.run, row.status, row.why),
         row.inspected_share,
         *(row.inspected_length, row.pipe_length, row.unit),
+        row.grade,
         next(iter(row.defects), None),
         sum(row.defects.values()) if is_counted else None,
         "; ".join(f"{label} {count}" for label, count in row.defects.items()),

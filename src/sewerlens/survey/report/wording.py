@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import PureWindowsPath
 
-from sewerlens.standards.codes import CODES, code_named
+from sewerlens.standards.codes import CODES, code_named, implied_char_1
 from sewerlens.survey.records import Observation, Run, Survey
 
 _REVIEW_TEXTS = {None: "not reviewed", "conflict": "reviewers disagree"}
@@ -70,7 +70,7 @@ def texts_of(observation: Observation, survey: Survey) -> dict[str, object]:
         "label": spoken(observation.label),
         "kind": "feature" if observation.kind == "feature" else "",
         "details": _details_text(observation),
-        "code": _joined(" ", observation.code, observation.char_1, observation.char_2),
+        "code": _joined(" ", observation.code, _char_1(observation), observation.char_2),
         "pacp": _joined(", ", observation.pacp, grade and f"grade {grade}"),
         "distance": distance,
         "clock": clock,
@@ -97,7 +97,7 @@ def headline(standing: Sequence[Observation], nothing: str) -> str:
 
 def _details_text(observation: Observation) -> str:
     code = CODES.get(observation.code or "") or code_named(observation.label)
-    char_1, char_2 = observation.char_1, observation.char_2
+    char_1, char_2 = _char_1(observation), observation.char_2
     first = code.quantity(char_1) if code else None
     second = code.quantity_2[0] if code and code.quantity_2 else None
     amounts = ((observation.quantity_1, first), (observation.quantity_2, second))
@@ -112,6 +112,10 @@ def _details_text(observation: Observation) -> str:
         ),
         observation.at_joint and "at a joint",
     )
+
+
+def _char_1(observation: Observation) -> str | None:
+    return observation.char_1 or implied_char_1(observation.label, observation.code)
 
 
 def _joined(separator: str, *parts: object) -> str:
