@@ -11,6 +11,7 @@ import typer
 
 from sewerlens.cli import options
 from sewerlens.cli.console import printable, progress_bar, say
+from sewerlens.cli.tables import print_row
 from sewerlens.core.contract import DEFAULT_MODEL_NAME
 from sewerlens.core.extras import require
 
@@ -114,8 +115,7 @@ class _Table:
             self._started = True
             self._row("source", "time", "kind", "label", "code", "score", "  x1   y1   x2   y2")
         widths = (self._source_width, 9, 7, 16, 4, 5, 0)
-        padded = (printable(cell).ljust(width) for cell, width in zip(cells, widths, strict=False))
-        print("  ".join(padded).rstrip())
+        print_row(cells, widths, left=range(len(widths)))
 
 
 def _clock(seconds: float) -> str:

@@ -97,11 +97,8 @@ def grade(
             print(json.dumps(vars(pipe)))
     else:
         rows = [_grade_row(pipe) for pipe in sorted(done.pipes, key=lambda pipe: pipe.sort_key)]
-        lines = [list(rows[0]), *([*map(str, row.values())] for row in rows)]
-        # The last column is a sentence, so it is padded to stand on the left.
-        width = max(len(line[-1]) for line in lines)
-        header, *cells = ([*line[:-1], line[-1].ljust(width)] for line in lines)
-        print_table(header, cells)
+        header = list(rows[0])
+        print_table(header, ([*row.values()] for row in rows), left=(0, len(header) - 1))
     _finish(done.notes, done.errors)
 
 

@@ -27,9 +27,9 @@ def intersection(first: ArrayLike, second: ArrayLike) -> NDArray[Any]:
 def iou(first: ArrayLike, second: ArrayLike) -> NDArray[Any]:
     """Intersection over union."""
     shared = intersection(first, second)
-    return shared / (area(first) + area(second) - shared + _NO_AREA)
+    return shared / np.maximum(area(first) + area(second) - shared, _NO_AREA)
 
 
 def share_within(inner: ArrayLike, outer: ArrayLike) -> NDArray[Any]:
     """How much of `inner` lies in `outer`, from 0 to 1."""
-    return intersection(inner, outer) / (area(inner) + _NO_AREA)
+    return intersection(inner, outer) / np.maximum(area(inner), _NO_AREA)

@@ -1,7 +1,7 @@
 """Works on an endless stream in threads, a bounded way ahead of its reader, and keeps its order."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
@@ -17,6 +17,18 @@ def in_order(
 ) -> Iterator[Answer]:
     """Like `map`, with at most `ahead` jobs taken before their answers have been given."""
     return in_groups(lambda group: [work(job) for job in group], jobs, ahead, 1)
+
+
+def read_ahead(items: Iterator[Job], ahead: int) -> Generator[Job, None, None]:
+    """The items, made on a thread of their own. Closing this waits for the one in hand."""
+    pool = ThreadPoolExecutor(1)
+    try:
+        pending = deque(pool.submit(next, items, None) for _ in range(ahead))
+        while (item := pending.popleft().result()) is not None:
+            pending.append(pool.submit(next, items, None))
+            yield item
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def in_groups(

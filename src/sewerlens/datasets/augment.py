@@ -1,6 +1,5 @@
 """S-BIRD's offline preprocessing and augmentation (its section 4.3)."""
 
-import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,6 +9,7 @@ import numpy as np
 
 from sewerlens.core.canvas import Canvas
 from sewerlens.core.decoding import Array
+from sewerlens.core.drafts import draft_folder
 from sewerlens.datasets.dataset import Dataset, Frame
 from sewerlens.datasets.loading import OnProgress, for_each, load_frame, unseen
 from sewerlens.datasets.names import AUGMENTED
@@ -66,8 +66,7 @@ def augment_dataset(
         for (split, frame), stem in zip(frames, flat_stems(dataset.frames), strict=True)
         for copy in range(expansion.copies if split == "train" else 1)
     ]
-    out.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".partial-", dir=out.parent) as scratch:
+    with draft_folder(out.parent, out) as scratch:
 
         def make(number: int) -> Frame:
             _, frame, stem, copy = jobs[number]
@@ -79,7 +78,7 @@ def augment_dataset(
                 pixels, frame = _mosaic([frame, *others], expansion, rng)
             else:
                 pixels = _distort(_stretch(frame, expansion.size, expansion.size), expansion, rng)
-            path = Path(scratch, f"{stem}{AUGMENTED}{copy}.jpg" if copy else f"{stem}.jpg")
+            path = scratch / (f"{stem}{AUGMENTED}{copy}.jpg" if copy else f"{stem}.jpg")
             encoded = cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY])[1]
             path.write_bytes(encoded.tobytes())
             return replace(frame, path=path)

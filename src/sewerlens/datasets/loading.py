@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
@@ -11,6 +10,7 @@ from sewerlens.core.canvas import Canvas, Fitted
 from sewerlens.core.decoding import Decoded, decode
 from sewerlens.core.errors import DatasetError, ImageError
 from sewerlens.core.files import read_image
+from sewerlens.core.pipeline import in_order
 from sewerlens.datasets.dataset import Frame, raise_faults
 
 Item = TypeVar("Item")
@@ -57,10 +57,10 @@ def for_each(
 
     chunks = (items[start : start + _CHUNK] for start in range(0, len(items), _CHUNK))
     outcomes: list[Made | DatasetError] = []
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:
-        for done in pool.map(lambda chunk: [attempt(item) for item in chunk], chunks):
-            outcomes += done
-            on_progress(len(outcomes), len(items))
+    threads = min(os.cpu_count() or 1, _MOST_THREADS)
+    for done in in_order(lambda chunk: [attempt(item) for item in chunk], chunks, threads + 1):
+        outcomes += done
+        on_progress(len(outcomes), len(items))
     raise_faults(dict.fromkeys(str(one) for one in outcomes if isinstance(one, DatasetError)))
     return [one for one in outcomes if not isinstance(one, DatasetError)]
 

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from sewerlens.core.boxes import iou, share_within
 from sewerlens.core.catalogue import ClassKind
 from sewerlens.core.decoding import Size
 from sewerlens.core.nms import Boxes
@@ -80,10 +80,7 @@ class Outcome:
     def overlaps(self) -> NDArray[np.float64]:
         """[detections, labelled] IoU; for a crowd, the share of the detection inside it."""
         found, truth = self.found.xyxy.astype(float)[:, None], self.truth.astype(float)[None]
-        starts = np.maximum(found[..., :2], truth[..., :2])
-        shared = (np.minimum(found[..., 2:], truth[..., 2:]) - starts).clip(0).prod(-1)
-        union = np.where(self.frame.kinds == CROWD, 0, _area(truth) - shared) + _area(found)
-        return shared / np.maximum(union, 1e-12)
+        return np.where(self.frame.kinds == CROWD, share_within(found, truth), iou(found, truth))
 
     @cached_property
     def class_overlaps(self) -> NDArray[np.float64]:
@@ -126,7 +123,3 @@ class Outcome:
                     paired[column] = row
                     free[:, column] = 0
         return paired
-
-
-def _area(xyxy: NDArray[Any]) -> NDArray[np.float64]:
-    return (xyxy[..., 2:] - xyxy[..., :2]).prod(-1)

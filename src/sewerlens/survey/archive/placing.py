@@ -74,8 +74,10 @@ class SingleFolder(Destination):
 
     def report_of(self, files: FootageFiles, footage: FootageSeen) -> ReportFolder | None:
         report = ReportFolder(self.out)
-        if not report.tracked or look_up(files, footage, {report.tracked.identity: report}):
-            return report if report.tracked else None
+        if not report.tracked:
+            return None
+        if look_up(files, footage, {report.tracked.identity: self.out}):
+            return report
         if report.has_review:
             raise ReportError(f"{self.out} holds a review of other footage; choose another folder")
         return None

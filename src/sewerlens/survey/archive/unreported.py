@@ -43,7 +43,7 @@ class Attempts:
             if location in self._tried:
                 failed.pop(location, None)
                 # A report that could not be brought up to date is still true of its pipe.
-                is_reported = not error or (
+                is_reported = not error or bool(
                     footage and look_up(job.files, footage, catalog.by_identity)
                 )
             else:

@@ -22,7 +22,7 @@ class Editable(Coding):
     """What a reviewer may change in an observation."""
 
     label: str = Field(min_length=1, title="Label")
-    box: Box | None = Field(None, title="Box")
+    box: Box | None = Field(default=None, title="Box")
 
 
 class Decision(Record):

@@ -8,7 +8,7 @@ from sewerlens.core.errors import ReportError
 from sewerlens.core.files import AnyPath, as_paths
 from sewerlens.survey.archive.index import Archive
 from sewerlens.survey.archive.placing import index_link
-from sewerlens.survey.records import Decision, Survey
+from sewerlens.survey.records import Decision, Observation, Picture, Survey
 from sewerlens.survey.records.observation import VERDICT
 from sewerlens.survey.report.folder import MADE_FROM_RECORDS, ReportFolder
 from sewerlens.survey.report.owned import lock_for
@@ -32,7 +32,7 @@ class Applied:
     @property
     def conflicts(self) -> list[str]:
         """A line for each field on which the report's reviewers disagree."""
-        subjects = [
+        subjects: list[tuple[str, Observation | Picture]] = [
             *((f"observation {found.number}", found) for found in self.survey.observations),
             *((f"picture {key}", picture) for key, picture in self.survey.pictures.items()),
         ]

@@ -1,5 +1,7 @@
 """Refuses a review that does not fit its report, before anything is changed."""
 
+from collections.abc import Sequence
+
 from sewerlens.survey.records import Observation, Survey
 from sewerlens.survey.records.observation import VERDICT
 from sewerlens.survey.review.decisions import Review
@@ -65,6 +67,6 @@ def _is_reversed(observation: Observation) -> bool:
     return start is not None and end is not None and end < start
 
 
-def _fits(box: list[object], size: tuple[int, int]) -> bool:
+def _fits(box: Sequence[object], size: tuple[int, int]) -> bool:
     x1, y1, x2, y2 = (float(str(corner)) for corner in box)
     return 0 <= x1 < x2 <= size[0] and 0 <= y1 < y2 <= size[1]

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Sequence
 
+from sewerlens.core.boxes import iou
 from sewerlens.core.catalogue import meaning_of
-from sewerlens.core.overlap import iou
 from sewerlens.survey.records import Observation, picture_time
 
 _SAME_KIND_IOU = 0.3

@@ -1,15 +1,14 @@
 """A survey's pictures, whether from a video or from a folder of stills."""
 
 from abc import ABC, abstractmethod
-from collections import deque
 from collections.abc import Generator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
 from sewerlens.core.decoding import decode
 from sewerlens.core.errors import ImageError
 from sewerlens.core.files import read_image
+from sewerlens.core.pipeline import read_ahead
 from sewerlens.survey.records import Stretch
 from sewerlens.survey.scan.pacing import Sample, take_samples
 from sewerlens.video.reader import TimedFrame, VideoReader
@@ -48,12 +47,7 @@ class VideoFootage(Footage):
         self.reader = reader
 
     def samples(self, rate: float) -> Generator[Sample, None, None]:
-        samples = take_samples(self.reader, rate)
-        with ThreadPoolExecutor(1) as decoder:
-            ahead = deque(decoder.submit(next, samples, None) for _ in range(_DECODED_AHEAD))
-            while sample := ahead.popleft().result():
-                ahead.append(decoder.submit(next, samples, None))
-                yield sample
+        return read_ahead(take_samples(self.reader, rate), _DECODED_AHEAD)
 
     def unread(self) -> list[Stretch]:
         return [

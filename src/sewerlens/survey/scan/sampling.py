@@ -2,14 +2,13 @@
 
 import itertools
 import math
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from typing import NamedTuple
 
 from sewerlens.client.payload import encode_pixels
 from sewerlens.core.decoding import Pixels
+from sewerlens.core.pipeline import in_order
 from sewerlens.survey.distance.reading import CounterReadings, start_reading
 from sewerlens.survey.scan.camera import Motion, find_centre, is_same_scene
 from sewerlens.survey.scan.detectors import Detectors
@@ -36,7 +35,7 @@ _STILL_REFRESH_SECONDS = 5.0
 _SPARED_WITHIN_SECONDS = 1.2
 _SPARED_WITHIN_RADII = 2 * LONGEST_STEP_RADII
 _HURRIED_SECONDS = 0.3
-_LATE_IN_FLIGHT = 6
+_LATE_AHEAD = 12
 
 
 class _Look(NamedTuple):
@@ -121,36 +120,34 @@ def scan_footage(
 
 def _answered(looks: Iterable[_Look], detectors: Detectors) -> Iterator[_Job]:
     """The looks that are not spared, in order, with their detections."""
+
+    def answered(asked: tuple[_Job, bool]) -> _Job:
+        job, is_late = asked
+        return _answer(job, detectors) if is_late else job
+
+    return in_order(answered, _not_spared(looks, detectors), _LATE_AHEAD)
+
+
+def _not_spared(looks: Iterable[_Look], detectors: Detectors) -> Iterator[tuple[_Job, bool]]:
+    """Each job, and whether it was held back and so has yet to be inspected."""
     pairs = ((between, look.job()) for between, look in _in_pairs(looks))
     jobs = ((job.scanned, job.jpeg, job, between) for between, job in pairs)
     last_showed = False
-    pool = ThreadPoolExecutor(_LATE_IN_FLIGHT)
-    try:
-        waiting: deque[Future[_Job] | _Job] = deque()
-        for scanned, _, job, between in detectors.fill(jobs):
-            previews = job.previews
-            if between and (scanned.shows_something or last_showed):
-                waiting.append(pool.submit(_answer, between.job(), detectors))
-            elif between:
-                between.scanned.skipped = "spared"
-                scanned.moved |= between.scanned.moved
-                previews = between.sample.frame.previews + previews
-            waiting.append(job._replace(previews=previews))
-            last_showed = scanned.shows_something
-            while len(waiting) > 2 * _LATE_IN_FLIGHT:
-                yield _settled(waiting.popleft())
-        yield from map(_settled, waiting)
-    finally:  # Ctrl-C must not wait for requests that are being retried.
-        pool.shutdown(wait=False, cancel_futures=True)
+    for scanned, _, job, between in detectors.fill(jobs):
+        previews = job.previews
+        if between and (scanned.shows_something or last_showed):
+            yield between.job(), True
+        elif between:
+            between.scanned.skipped = "spared"
+            scanned.moved |= between.scanned.moved
+            previews = between.sample.frame.previews + previews
+        last_showed = scanned.shows_something
+        yield job._replace(previews=previews), False
 
 
 def _answer(job: _Job, detectors: Detectors) -> _Job:
     detectors.inspect(job.scanned, job.jpeg)
     return job
-
-
-def _settled(job: "Future[_Job] | _Job") -> _Job:
-    return job.result() if isinstance(job, Future) else job
 
 
 def _with_neighbours(
