@@ -5,12 +5,13 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
+from functools import partial
 from typing import Any, TypeVar
 
 from sewerlens.client.client import Client
 from sewerlens.client.payload import encode_pixels
 from sewerlens.core.decoding import Pixels
-from sewerlens.core.errors import UnavailableError
+from sewerlens.core.errors import ModelReplacedError, UnavailableError
 from sewerlens.detection.drawing import draw_boxes
 from sewerlens.survey.distance.odometer import Odometer
 from sewerlens.survey.live.camera import LiveCamera
@@ -53,7 +54,8 @@ class Watch:
         codes: CodeTable | None = None,
     ) -> None:
         self.source = source
-        self.detectors = Detectors(clients, min_score)
+        self._served_now = partial(Detectors, clients, min_score)
+        self.detectors = self._served_now()
         self._codes = codes
         self._tracker = Tracker()
         self._salt = secrets.token_hex()
@@ -154,6 +156,15 @@ class Watch:
                 self._note_status()
         return answer.result()
 
+    def _ask(self, scanned: ScannedFrame, jpeg: bytes) -> str | None:
+        """Add the detections to the frame; or say why not."""
+        try:
+            self.detectors.inspect(scanned, jpeg)
+        except ModelReplacedError:
+            self.detectors = self._served_now()
+            return "the server's model is being replaced"
+        return None
+
     def _inspect(self, frame: TimedFrame) -> list[Observation]:
         small = thumbnail(frame.pixels)
         scanned = ScannedFrame(frame.time, (frame.pixels.shape[1], frame.pixels.shape[0]))
@@ -164,7 +175,7 @@ class Watch:
         if not trouble:
             try:
                 jpeg = encode_pixels(frame.pixels, 90)
-                self._patiently(lambda: self.detectors.inspect(scanned, jpeg))
+                trouble = self._patiently(lambda: self._ask(scanned, jpeg))
             except UnavailableError:
                 trouble = _NO_ANSWER
         if not self._next:  # A late answer's picture is older than the one that is shown.
