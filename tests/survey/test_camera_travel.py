@@ -15,7 +15,8 @@ from sewerlens.survey.scan.camera import find_centre
 from sewerlens.survey.scan.frames import Detection, ScannedFrame
 from sewerlens.survey.scan.pacing import take_samples
 from sewerlens.survey.scan.stored import Sampling, Scan
-from sewerlens.video.picture import thumbnail
+from sewerlens.survey.scan.travel import PipeView
+from sewerlens.video.picture import sketch, thumbnail
 from sewerlens.video.reader import VideoReader
 from support.surveys import hour_of, mismatches
 from support.videos import write_video
@@ -137,3 +138,15 @@ def test_a_roll_is_corrected_if_it_was_seen_and_else_gives_no_clock(tmp_path):
     assert hours == pytest.approx([11, 2, 11], abs=1)
     sideways = surveyed(tmp_path, route, 4, roll=lambda at: 90)
     assert [found.clock_from for found in sideways.observations] == [None, 12, None, None]
+
+
+def test_mud_on_the_lens_is_one_picture_in_any_light():
+    rng = np.random.default_rng(0)
+    mud = cv2.resize(rng.uniform(30, 110, (15, 20)), (160, 120), interpolation=cv2.INTER_CUBIC)
+    scenes = [sketch(view_at(at).pixels) for at in (0, 60)]
+    dim, bright = (
+        PipeView((mud * gain + scene / 8).astype(np.uint8))
+        for gain, scene in zip((0.9, 1.2), scenes, strict=True)
+    )
+    assert not dim.differs_from(bright)
+    assert PipeView(scenes[0]).differs_from(PipeView(scenes[1]))

@@ -23,8 +23,12 @@ def series(values, unit=None):
         (series(METRES), series(45 - METRES, "m")),
         (series(45 - METRES, "m"), series(TILT)),
         (series(METRES), series(45 + 0 * METRES, "m")),
+        (
+            series(METRES),
+            {time: at._replace(named=True) for time, at in series(METRES + 5).items()},
+        ),
     ],
-    ids=["a depth", "a timer", "what remains", "counting down", "the length"],
+    ids=["a depth", "a timer", "what remains", "counting down", "the length", "a named number"],
 )
 def test_the_counter_is_the_number_that_moves_with_the_picture(counter, rival):
     for numbers in ([counter, rival], [rival, counter]):

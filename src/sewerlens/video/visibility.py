@@ -30,16 +30,17 @@ def why_unseen(small: Pixels) -> str | None:
     [highlights] = _quantiles(smooth[_INNER], 0.99)
     if highlights < _MIN_HIGHLIGHTS:
         return TOO_DARK
-    if _detail(small) < min(_MIN_DETAIL, _MIN_DETAIL_SHARE * highlights):
+    [marks] = _quantiles(np.abs(detail(small)), 0.9)
+    if marks < min(_MIN_DETAIL, _MIN_DETAIL_SHARE * highlights):
         return OBSCURED
     return TEST_PATTERN if _even_share(small[_INNER]) > _MOST_EVEN_SHARE else None
 
 
-def _detail(small: Pixels) -> float:
-    """The strength of marks a few hundredths of the picture across, which noise does not reach."""
+def detail(small: Array, coarsest: float = 1.5) -> Array:
+    """The middle of a thumbnail, with only its marks: larger than noise, smaller than shading."""
     grey = small.astype(np.float32)
-    fine, coarse = (cv2.GaussianBlur(grey, (0, 0), sigma) for sigma in (0.7, 1.5))
-    return _quantiles(np.abs(fine - coarse)[_INNER], 0.9)[0]
+    fine, coarse = (cv2.GaussianBlur(grey, (0, 0), sigma) for sigma in (0.7, coarsest))
+    return np.asarray((fine - coarse)[_INNER])
 
 
 def _even_share(small: Pixels) -> float:

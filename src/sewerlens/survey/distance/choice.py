@@ -40,12 +40,16 @@ class Choice(NamedTuple):
 
 
 class _Candidate(NamedTuple):
-    """`fit` is from 0 to 1, and None where the picture does not tell."""
+    """`fit` is from 0 to 1, and None where the picture does not tell.
+
+    It `is_named` if some word that is not known to mean a distance comes before it.
+    """
 
     series: Series
     fit: float | None
     counts_up: bool
     evidence: int
+    is_named: bool
 
 
 def choose_counter(
@@ -73,7 +77,7 @@ def choose_counter(
         rivals = (other for other in standing if _are_simultaneous(found.series, other.series))
         if not all(_are_twins(found.series, other.series) for other in rivals):
             is_ambiguous = True
-        elif not readings or (found.fit and not _are_simultaneous(found.series, readings)):
+        elif not readings or _continues(found, readings):
             readings = found.series | readings
     doubt = AMBIGUOUS if is_ambiguous and not readings else None
     return Choice(dict(sorted(readings.items())), doubt)
@@ -83,9 +87,10 @@ def _judge(series: Series, progress: PictureProgress) -> _Candidate:
     readings = [(time, figure.value) for time, figure in series.items()]
     rates = np.array(progress.rates(readings))
     evidence = round(median(figure.evidence for figure in series.values()))
+    is_named = median(figure.named for figure in series.values()) > 0
     counts_up = bool(np.median(rates) > 0) if len(rates) else readings[-1][1] >= readings[0][1]
     if len(rates) < _ENOUGH_STEPS:
-        return _Candidate(series, None, counts_up, evidence)
+        return _Candidate(series, None, counts_up, evidence, is_named)
     usual = float(np.median(rates))
     # A counter keeps in proportion to the travel, whereas a tilt goes up and down.
     in_proportion = (rates * usual > 0) & (np.abs(np.log(np.abs(rates / (usual or 1)))) < 1)
@@ -99,7 +104,7 @@ def _judge(series: Series, progress: PictureProgress) -> _Candidate:
     paces = progress.paces_while_standing(readings)
     if len(paces) >= _ENOUGH_STEPS and not unit and abs(median(paces) - 1) < 0.05:
         fit = 0
-    return _Candidate(series, fit, counts_up, evidence)
+    return _Candidate(series, fit, counts_up, evidence, is_named)
 
 
 def _beats(first: _Candidate, second: _Candidate) -> bool:
@@ -115,7 +120,14 @@ def _beats(first: _Candidate, second: _Candidate) -> bool:
         return lead > 0
     if first.counts_up != second.counts_up and _add_up(first.series, second.series):
         return first.counts_up
-    return first.evidence > second.evidence
+    return (first.evidence, second.is_named) > (second.evidence, first.is_named)
+
+
+def _continues(candidate: _Candidate, readings: Series) -> bool:
+    """Whether it is the counter at other times: it moves with the picture, or has its form."""
+    series = candidate.series
+    is_alike = next(iter(series.values())).form == next(iter(readings.values())).form
+    return bool(candidate.fit or is_alike) and not _are_simultaneous(series, readings)
 
 
 def _are_simultaneous(first: Series, second: Series) -> bool:

@@ -9,7 +9,6 @@ from sewerlens.survey.distance.progress import PictureProgress, Reading
 from sewerlens.survey.records import Unit
 
 _MIN_RUN = 3
-# A standing camera shows the same digits for long, so a misreading can last.
 _LONGEST_EXCURSION = 10
 _NEAR_ZERO_METRES = 1.5
 
@@ -32,8 +31,7 @@ def _runs_without_excursions(rough: Odometer) -> list[list[Reading]]:
             runs[-1].append(reading)
         elif (
             len(runs) > 1
-            and len(runs[-1])
-            < max(len(runs[-2]), min(_MIN_RUN * len(runs[-2]), _LONGEST_EXCURSION))
+            and _may_be_excursion(runs[-1], runs[-2])
             and rough.can_follow(runs[-2][-1], reading)
             and abs(reading[1] - runs[-2][-1][1]) < abs(reading[1] - runs[-1][-1][1])
         ):
@@ -42,6 +40,13 @@ def _runs_without_excursions(rough: Odometer) -> list[list[Reading]]:
         else:
             runs.append([reading])
     return runs
+
+
+def _may_be_excursion(run: list[Reading], before: list[Reading]) -> bool:
+    is_brief = len(run) < min(_MIN_RUN * len(before), _LONGEST_EXCURSION)
+    # A minus sign that is missed once is missed for as long as the camera stands.
+    lacks_sign = before[-1][1] < 0 and all(value == -before[-1][1] for _, value in run)
+    return is_brief or lacks_sign
 
 
 def _without_wrong_digits(rough: Odometer, runs: list[list[Reading]]) -> list[list[Reading]]:
@@ -68,7 +73,10 @@ def _is_one_digit_off(rough: Odometer, before: list[Reading], after: list[Readin
     # An operator may well correct the counter by ten, and carry on.
     if place == 10 and min(len(before), len(after)) > _LONGEST_EXCURSION:
         return False
-    return rough.can_follow(before[-1], (time, first - round(leap / place) * place))
+    steps = (*itertools.pairwise(before[-3:]), *itertools.pairwise(after[:3]))
+    speed = max((abs(b[1] - a[1]) / (b[0] - a[0]) for a, b in steps), default=0)
+    rest = abs(leap - round(leap / place) * place)
+    return rest <= 2 * speed * (time - before[-1][0]) + SPIKE_METRES / rough.metres_per_unit
 
 
 def _without_spikes(rough: Odometer, readings: list[Reading]) -> list[Reading]:

@@ -32,12 +32,13 @@ _OTHER_MEASURE = re.compile(
 _MINUS = re.compile(r"(?:^\s*|[:=]\s*)-\s*$|(?:^|[^\d])-$")
 _OTHER_LABEL = re.compile(
     r"(?:length|total|dia\w*|dn|size|depth|height|width|speed|tilt|incl\w*|slope|grade|zoom|temp\w*"
-    r"|press\w*|lat|lon|länge|longueur|ø|mh|ver\w*|pitch|roll|pan|yaw|neig\w*|remain\w*|\brem"
+    r"|press\w*|lat|lon|länge|longueur|ø|mh|ver\w*|pitch|roll|pan|yaw|angle|neig\w*|remain\w*|\brem"
     r"|\brest\w*|to\s?go)\W*$"
 )
 _DISTANCE_LABEL = re.compile(
     r"(?:dist\w*|lc\d?|pos\w*|counter|footage|chainage|station|\bd|距离)\W*$"
 )
+_WORD = re.compile(r"[^\W\d]{3}\W*$")
 _MAX_WHOLE_DIGITS = 5
 _MAX_DECIMALS = 3
 
@@ -47,12 +48,13 @@ Form = tuple[Unit | None, int]
 
 
 class Figure(NamedTuple):
-    """A number that may be a distance; `labelled` if a word such as "Dist" comes before it."""
+    """A possible distance: `labelled` by a word such as "Dist", or `named` otherwise."""
 
     value: float
     decimals: int
     unit: Unit | None
     labelled: bool
+    named: bool = False
 
     @property
     def form(self) -> Form:
@@ -102,8 +104,9 @@ def find_figures(text: str, *, small_units: bool = False) -> list[Figure]:
         # A lone F is feet on some counters, but after a whole number it is as likely a temperature.
         if unit and unit[0].strip() == "f" and not decimals:
             continue
-        named: Unit | None = None if unit is None else "m" if unit["m"] else "ft"
-        figures.append(Figure(value + 0.0, len(decimals), named, labelled))
+        shown: Unit | None = None if unit is None else "m" if unit["m"] else "ft"
+        named = not labelled and bool(_WORD.search(before))
+        figures.append(Figure(value + 0.0, len(decimals), shown, labelled, named))
     return figures
 
 

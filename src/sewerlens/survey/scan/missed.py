@@ -8,7 +8,7 @@ from sewerlens.survey.records import Stretch
 from sewerlens.survey.scan.frames import ScannedFrame
 from sewerlens.survey.scan.stored import Scan
 
-FROZEN = "picture frozen while the counter ran"
+FROZEN = "picture frozen or lens covered"
 TOO_FAST = "camera too fast"
 NO_FRAMES = "no frames recorded"
 
@@ -19,6 +19,7 @@ _LARGEST_RADIUS_METRES = 0.45
 _LONGEST_STEP_RADII = 2.3
 _LONGEST_HOLD_SECONDS = 3.0
 _PAUSE_METRES = 1.0
+_RUNNING_METRES = 0.2
 _LONGEST_DASH_METRES = 3.0
 
 
@@ -34,8 +35,8 @@ def missed_stretches(scan: Scan, odometer: Odometer) -> list[Stretch]:
         ):
             end, following = held[-1].time, None
         start, reason = held[0].time, None
-        if odometer.travel_within(start, held[-1].time) * outwards > VIEW_METRES:
-            reason = FROZEN  # Backwards, it is slack cable being wound in.
+        if _unseen_travel(held, end, odometer, outwards) > VIEW_METRES:
+            reason = FROZEN
         elif following is None or following.unseen:
             pass
         elif following.time - held[-1].time > _LONGEST_HOLD_SECONDS + 1 / scan.sampling.fps:
@@ -58,6 +59,18 @@ def _pictures(
     for start, end in itertools.pairwise([*starts, len(frames)]):
         if not frames[start].unseen:
             yield list(frames[start:end]), frames[end] if end < len(frames) else None
+
+
+def _unseen_travel(
+    held: list[ScannedFrame], end: float, odometer: Odometer, outwards: int
+) -> float:
+    """Metres that the counter ran while the picture stood. Inwards, that is only slack cable."""
+    read = odometer.travel_within(held[0].time, held[-1].time) * outwards
+    first, last = odometer.travel_at(held[0].time), odometer.travel_at(end)
+    # What lies between two readings counts only if the counter is seen to run.
+    if read < _RUNNING_METRES or first is None or last is None:
+        return read
+    return max(read, min((last - first) * outwards, 2 * read))
 
 
 def _is_pause(last: ScannedFrame, following: ScannedFrame, odometer: Odometer) -> bool:

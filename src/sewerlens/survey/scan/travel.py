@@ -15,6 +15,7 @@ import numpy as np
 from sewerlens.core.decoding import Array, Pixels, Size
 from sewerlens.survey.scan.camera import find_centre, has_changed
 from sewerlens.video.picture import SKETCH_HEIGHT, thumbnail
+from sewerlens.video.visibility import detail
 
 _FOCAL_LENGTH = 0.6 * SKETCH_HEIGHT
 _AHEAD = np.linspace(1.1, 5.9, 48, dtype=np.float32)
@@ -34,6 +35,7 @@ _PRIOR = 0.3 * np.exp(-((_SHIFTS * _RADII_PER_COLUMN / 0.3) ** 2)) + 0.008 * np.
 _MIN_MATCH = 0.24
 # More than a counter and a clock change together.
 _CHANGED_SHARE = 0.04
+_CHANGED_PATTERN_SHARE = 0.12
 
 
 class Step(NamedTuple):
@@ -51,8 +53,17 @@ class PipeView:
         self.small = thumbnail(sketch)
 
     def differs_from(self, other: "PipeView") -> bool:
-        """Whether the scene itself has changed, and not only its overlay."""
-        return has_changed(self.small, other.small, _CHANGED_SHARE)
+        """Whether the scene has changed, and not only its overlay, or the light on a dirty lens."""
+        if not has_changed(self.small, other.small, _CHANGED_SHARE):
+            return False
+        own, theirs = self._pattern, other._pattern
+        change, strength = np.median(np.abs(own - theirs)), np.median(np.abs(own) + np.abs(theirs))
+        return bool(change >= _CHANGED_PATTERN_SHARE * strength)
+
+    @cached_property
+    def _pattern(self) -> Array:
+        """The thumbnail's detail, which is the same in any light."""
+        return detail(np.log(self.small.astype(np.float32) + 4), coarsest=2.5)
 
     @cached_property
     def centre(self) -> tuple[float, float] | None:
