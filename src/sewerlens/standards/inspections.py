@@ -126,6 +126,16 @@ class Inspection:
         ends = (e.distance if e.end_distance is None else e.end_distance for e in self.entries)
         return max((end for end in ends if end is not None), default=None)
 
+    @property
+    def length_seen(self) -> float | None:
+        """A plain list of defects is of the whole pipe: its last row is not where the run ended."""
+        if self.inspected_length is not None:
+            return self.inspected_length
+        if any(entry.code in (START_NODE, FINISH_NODE, ABANDONED) for entry in self.entries):
+            return self.reach
+        length = self.pipe.length if self.entries else None
+        return length and length / METRES[self.unit or "m"]
+
     def last(self, code: str) -> Entry | None:
         """Its last entry with that code."""
         return next((entry for entry in reversed(self.entries) if entry.code == code), None)

@@ -50,9 +50,7 @@ class Side:
     @property
     def reach(self) -> float:
         """How far the camera went."""
-        run = self.inspection
-        has_end = self.finish is not None or run.last(ABANDONED)
-        return max(run.reach or 0, 0 if has_end else run.inspected_length or run.pipe.length or 0)
+        return max(self.inspection.reach or 0, self.inspection.length_seen or 0)
 
     @classmethod
     def of(cls, inspection: Inspection, as_detected: bool) -> "Side":

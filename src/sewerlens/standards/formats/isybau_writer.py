@@ -43,7 +43,6 @@ def _piece(inspection: Inspection, tally: Tally, keep: bool, refilled: bool) -> 
     require(inspection, ("id", "direction"))
     inspection = inspection.in_metres()
     pipe, rows = inspection.pipe, rows_of(inspection.entries)
-    length = inspection.inspected_length
     values: Values = {
         "Objektbezeichnung": _name(pipe.id, 30, "its id"),
         "Anlagentyp": "1",
@@ -54,9 +53,7 @@ def _piece(inspection: Inspection, tally: Tally, keep: bool, refilled: bool) -> 
         "Bemerkung": inspection.note,
         "Rohrleitungstyp": "0",
         "Inspektionsrichtung": DIRECTIONS.codes[pipe.direction or ""],
-        "Inspektionslaenge": _decimal(
-            inspection.reach if length is None else length, 1000, "length"
-        ),
+        "Inspektionslaenge": _decimal(inspection.length_seen, 1000, "length"),
         "ArtVideoreferenz": "1" if any(row.time is not None for row in rows) else "4",
     }
     if pipe.upstream_manhole and pipe.downstream_manhole:

@@ -3,7 +3,6 @@
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from sewerlens.standards.codes import ABANDONED, FINISH_NODE
 from sewerlens.standards.fields import Coding
 from sewerlens.standards.formats.values import parse_number
 from sewerlens.standards.grading.grade import WORST, Grade, allowing_for_the_unseen, range_text
@@ -112,7 +111,7 @@ def grade_isybau(
             highs.append(high)
         fewest.append((max(lows), span.length))
         most.append((max(highs), span.length))
-    length = _inspected_length(inspection)
+    length = inspection.length_seen or inspection.reach or 0
     best, worst = score(fewest, length), score(most, length)
     lowest, highest = sorted((best.pipe_class, worst.pipe_class))
     decisive = [doubt for points, doubt in doubts if Score(points, worst.extra).pipe_class > lowest]
@@ -152,10 +151,3 @@ def _asking_for(name: str, entry: Entry) -> str:
     if name == "rule":
         return f"{'a rule' if entry.code else 'a code'} for {what}{place}"
     return f"{name} of {what}{place}"
-
-
-def _inspected_length(inspection: Inspection) -> float:
-    # A plain log's last row says nothing of where the camera stopped.
-    has_end = inspection.last(FINISH_NODE) or inspection.last(ABANDONED)
-    whole = None if has_end else inspection.pipe.length
-    return inspection.inspected_length or whole or inspection.reach or 0
