@@ -18,6 +18,12 @@ if TYPE_CHECKING:
 
 _REMARKS = {"inspected": "", "rebuilt": " (from the stored scan)", "unchanged": " (already done)"}
 
+_OTHERS = {"unusual": "unusual stretch(es)", "feature": "feature(s)"}
+_NO_REFERENCE = {
+    "too_short": "too short to look for unusual stretches",
+    "no_features": "this server or model cannot look for unusual stretches",
+}
+
 
 def inspect(
     inputs: Annotated[
@@ -124,12 +130,17 @@ def _parse_region(text: str) -> tuple[int, int, int, int]:
 def _summary(survey: "Survey") -> str:
     if not survey.coverage.frames_inspected:
         return "not inspected"
-    counts = Counter(one.label for one in survey.findings)
+    counts = Counter(found.label for found in survey.findings)
+    others = Counter(found.kind for found in survey.standing if found.kind != "defect")
     if counts:
         kinds = ", ".join(f"{count} {label}" for label, count in counts.most_common())
         text = f"{counts.total()} observation(s): {kinds}"
     else:
-        text = f"nothing found (looked for {', '.join(survey.looked_for)})"
+        text = "no defect named" if others else "nothing found"
+        text += f" (looked for {', '.join(survey.looked_for)})"
+    text += "".join(f"; {others[kind]} {name}" for kind, name in _OTHERS.items() if others[kind])
+    lacks = dict.fromkeys(_NO_REFERENCE.get(run.reference or "") for run in survey.runs)
+    text += "".join(f"; {lack}" for lack in lacks if lack)
     if len(survey.runs) > 1:
         text = f"{len(survey.runs)} runs; {text}"
     gaps = len({gap.start_time or gap.image for run in survey.runs for gap in run.not_inspected})

@@ -29,7 +29,7 @@ GRAPH_THRESHOLD = "min_score"
 # Export adds this output to a graph that has a map with one cell for so many pixels.
 GRAPH_FEATURES = "trunk_features"
 FEATURE_STRIDE = 16
-FEATURE_CHANNELS = 64
+FEATURE_CHANNELS = 96
 # The name of the ensemble's output, and of the request parameter that has it filled.
 FEATURES = "features"
 

@@ -6,11 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 import onnx
+from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
 
 from sewerlens.core.bundle import GRAPH
 from sewerlens.core.contract import FEATURE_CHANNELS, FEATURE_STRIDE, GRAPH_FEATURES
 from sewerlens.export.graph import Constants
+from sewerlens.export.int8 import WEIGHT_LIMIT
 
 # Shapes are worked out from constants no larger than this; weights count by their shape alone.
 _LARGEST_SETTING = 16
@@ -59,24 +61,34 @@ def find_trunk(bundle_folder: Path) -> Trunk | None:
     return None
 
 
-def add_features(graph: onnx.GraphProto, constants: Constants, trunk: Trunk) -> None:
-    """Add the output, FP16 [B, FEATURE_CHANNELS, rows, columns], to a graph of any precision.
+def _projection(channels: int) -> tuple[NDArray[np.int8], np.float32]:
+    """1x1 filters, in steps of the size given, that keep the distances between cells.
 
-    Sums with random signs keep the distances between cells, and need no data to be fitted.
+    They are cosines with random signs: orthogonal, which adds less noise than filters that are
+    wholly random, and fitted to no data.
     """
+    size = max(channels, FEATURE_CHANNELS)
+    # RandomState's stream is frozen, so every release and replica draws the same.
+    rng = np.random.RandomState(0)
+    frequencies, signs = rng.permutation(size)[:FEATURE_CHANNELS], rng.choice([-1, 1], channels)
+    cosines = np.cos(np.pi / size * np.outer(frequencies + 0.5, np.arange(channels) + 0.5))
+    rounded = np.rint(WEIGHT_LIMIT * signs * cosines).astype(np.int8)
+    return rounded[..., None, None], np.float32(math.sqrt(2 / size) / WEIGHT_LIMIT)
+
+
+def add_features(graph: onnx.GraphProto, constants: Constants, trunk: Trunk) -> None:
+    """Add the output, FP16 [B, FEATURE_CHANNELS, rows, columns], to a graph of any precision."""
     source, filters = next(node for node in graph.node if node.name == trunk.reader).input[:2]
     maker = next(node for node in graph.node if source in node.output)
-    # RandomState's stream is frozen, so every release and replica draws the same signs.
-    signs = np.random.RandomState(0).choice([-1, 1], (FEATURE_CHANNELS, trunk.channels, 1, 1))
-    step = np.float32(trunk.channels**-0.5)
+    rounded, step = _projection(trunk.channels)
     weights, summed = "features.weights", "features.summed"
     if maker.op_type == "DequantizeLinear":
-        parts = {"rounded": signs.astype(np.int8), "scale": np.array(step), "zero": np.int8(0)}
+        parts = {"rounded": rounded, "scale": np.array(step), "zero": np.int8(0)}
         names = [f"{weights}.{part}" for part in parts]
         constants.update(zip(names, map(np.asarray, parts.values()), strict=True))
         graph.node.append(helper.make_node("DequantizeLinear", names, [weights], weights))
     else:
-        constants[weights] = (signs * step).astype(constants[filters].dtype)
+        constants[weights] = (rounded * step).astype(constants[filters].dtype)
     graph.node.append(helper.make_node("Conv", [source, weights], [summed], summed))
     graph.node.append(
         helper.make_node("Cast", [summed], [GRAPH_FEATURES], GRAPH_FEATURES, to=TensorProto.FLOAT16)

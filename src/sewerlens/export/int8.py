@@ -14,7 +14,7 @@ from sewerlens.export.silu import Curve
 
 # Seven bits: without VNNI, a CPU adds pairs of products in 16 bits, and full-range weights
 # saturate there. This way the measured accuracy holds on every CPU.
-_WEIGHT_LIMIT = 63
+WEIGHT_LIMIT = 63
 # These only pick or move values, so calibration rounds before them and not again after.
 _KEEP_VALUES = ("Concat", "MaxPool", "Resize", "Slice")
 
@@ -78,7 +78,7 @@ def _round_activation(
 
 def _round_weights(conv: onnx.NodeProto, constants: Constants) -> onnx.NodeProto:
     weights = constants[conv.input[1]]
-    steps = np.maximum(np.abs(weights).max(axis=(1, 2, 3)) / _WEIGHT_LIMIT, np.float32(1e-8))
+    steps = np.maximum(np.abs(weights).max(axis=(1, 2, 3)) / WEIGHT_LIMIT, np.float32(1e-8))
     name = f"{conv.name}.int8"
     parts = [f"{name}.rounded", f"{name}.scale", f"{name}.zero"]
     # Each weight's rounding error is carried on to the next. Neighbouring inputs are alike, so the

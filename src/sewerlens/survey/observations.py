@@ -22,13 +22,12 @@ from sewerlens.survey.runs import Span, describe_run, split_runs
 from sewerlens.survey.scan.coverage import measure_coverage
 from sewerlens.survey.scan.frames import ScannedFrame
 from sewerlens.survey.scan.stored import LOWEST_SCORE, Scan, scan_id
-from sewerlens.survey.tracking.observe import best_sighting, observe, rounded
-from sewerlens.survey.tracking.tracker import Tracker
+from sewerlens.survey.tracking.observe import best_sighting, rounded
+from sewerlens.survey.tracking.run import Observer, observe_run
 from sewerlens.survey.tracking.tracks import Track
-from sewerlens.survey.tracking.way_back import join_passes
 
 # Raised when the same scan would now give other observations.
-TRACKER_VERSION = 2
+TRACKER_VERSION = 3
 
 
 @dataclass(frozen=True)
@@ -88,20 +87,16 @@ def find_observations(
     for number, (span, odometer) in enumerate(odometers.items(), start=1):
         frames = [
             _for_tracking(frame, models, tracking.lowest_score, odometer)
-            for frame in inspected
+            for frame in scan.frames
             if span.holds(frame.time)
         ]
-        followed = _follow(frames, scan.sampling.fps, stills=scan.is_stills)
-        if not scan.is_stills:
-            followed = join_passes(followed, [at for at in scan.frames if span.holds(at.time)])
-        runs.append(describe_run(number, span, scan, coverage, distances))
-        tracks += followed
-        observations += [
-            observe(track, odometer, models, digest, tracking.codes).model_copy(
-                update={"run": number}
-            )
-            for track in followed
-        ]
+        observer = Observer(models, digest, tracking.codes, odometer)
+        seen = observe_run(frames, observer, None if scan.is_stills else scan.sampling.fps)
+        lack = "too_short" if scan.has_features or not inspected else "no_features"
+        run = describe_run(number, span, scan, coverage, distances)
+        runs.append(run.model_copy(update={"reference": "compared" if seen.was_compared else lack}))
+        tracks += seen.tracks
+        observations += [found.model_copy(update={"run": number}) for found in seen.observations]
 
     shown = {*scan.filmstrip, *(best_sighting(track).sample.time for track in tracks)}
     pictures = {
@@ -143,14 +138,6 @@ def _for_tracking(
     judged = (found.against(thresholds[found.model_id]) for found in frame.seen)
     seen = [found for found in judged if not found.faint and found.score >= lowest_score]
     return replace(frame, seen=seen, travel=odometer.travel_at(frame.time))
-
-
-def _follow(frames: Sequence[ScannedFrame], fps: float, *, stills: bool) -> list[Track]:
-    # With a single frame there is no telling a flicker, and hiding its defects would be worse.
-    tracker = Tracker(None if stills else fps, stills=stills or len(frames) == 1)
-    for frame in frames:
-        tracker.add(frame)
-    return tracker.tracks
 
 
 def _picture(

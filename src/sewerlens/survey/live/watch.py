@@ -5,6 +5,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
+from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
 
@@ -12,17 +13,16 @@ from sewerlens.client.client import Client
 from sewerlens.client.payload import encode_pixels
 from sewerlens.core.decoding import Pixels
 from sewerlens.core.errors import ModelReplacedError, UnavailableError
-from sewerlens.detection.drawing import draw_boxes
-from sewerlens.survey.distance.odometer import Odometer
+from sewerlens.detection.drawing import caption_of, draw_boxes
 from sewerlens.survey.live.camera import LiveCamera
 from sewerlens.survey.live.gaps import GapLog
-from sewerlens.survey.records import CodeTable, Observation, labels_of
+from sewerlens.survey.live.run import LiveRun
+from sewerlens.survey.records import CodeTable, Observation, kind_of_label, labels_of
 from sewerlens.survey.scan.camera import Motion, find_centre
 from sewerlens.survey.scan.detectors import Detectors
 from sewerlens.survey.scan.frames import Detection, ScannedFrame
 from sewerlens.survey.scan.missed import FROZEN
-from sewerlens.survey.tracking.observe import observe
-from sewerlens.survey.tracking.tracker import Tracker
+from sewerlens.survey.tracking.run import Observer
 from sewerlens.video.live import CONNECTING, FILE_ENDED, LiveSource
 from sewerlens.video.picture import thumbnail
 from sewerlens.video.reader import TimedFrame
@@ -56,9 +56,7 @@ class Watch:
         self.source = source
         self._served_now = partial(Detectors, clients, min_score)
         self.detectors = self._served_now()
-        self._codes = codes
-        self._tracker = Tracker()
-        self._salt = secrets.token_hex()
+        self._run = LiveRun(Observer(self.detectors.models, secrets.token_hex(), codes or {}))
         self._recent: deque[dict[str, Any]] = deque(maxlen=_RECENT_OBSERVATIONS)
         self._motion = Motion()
         self._camera = LiveCamera()
@@ -94,6 +92,7 @@ class Watch:
             "observations": recent,
             "source": self.source.name,
             "looked_for": labels_of(self.detectors.models),
+            "reference": self._run.reference,
             "ended": self._ending is not None,
             "finished": self._ending == FILE_ENDED,
             "pictures": self._pictures,
@@ -110,22 +109,27 @@ class Watch:
         if self._shown is None:
             return None
         pixels, seen = self._shown
-        boxes = [(one.box, one.label, f"{one.label} {one.score:.2f}") for one in seen if one.strong]
+        boxes = [
+            (box, label, caption_of(label, kind_of_label(label, self.detectors.models), score))
+            for label, score, box, strong, *_ in seen
+            if strong
+        ]
         return encode_pixels(draw_boxes(pixels, boxes), 80)
 
     def steps(self) -> Iterator[list[dict[str, Any]]]:
         """After each frame or short wait, the observations that have just been confirmed."""
         self._started = time.monotonic()
         while (frame := self._newest()) or not self.source.ended:
-            found = (
-                [one.model_dump(mode="json", exclude=_LIVE_FIELDS) for one in self._inspect(frame)]
-                if frame
-                else []
-            )
-            self._recent.extend(found)
+            found = self._tell(self._inspect(frame) if frame else [])
             self._note_status(inspected=bool(frame) and not self._trouble)
             yield found
+        yield self._tell(self._run.finish())
         self.end(self.source.fault or FILE_ENDED)
+
+    def _tell(self, observations: list[Observation]) -> list[dict[str, Any]]:
+        lines = [found.model_dump(mode="json", exclude=_LIVE_FIELDS) for found in observations]
+        self._recent.extend(lines)
+        return lines
 
     def _newest(self) -> TimedFrame | None:
         waiting, self._next = self._next, None
@@ -182,14 +186,13 @@ class Watch:
             self._show(frame.pixels, scanned.seen)
         self._trouble, self._answered_at = trouble, time.monotonic()
         self._frames += 1
+        if self.detectors.models != self._run.observer.models:
+            # Two models' features cannot be compared, so the reference starts again.
+            ended = self._run
+            self._run = LiveRun(replace(ended.observer, models=self.detectors.models))
+            return ended.finish()
         if trouble:
             return []
         scanned.moved = self._motion.has_moved(small)
         scanned.centre = find_centre(small, scanned.size)
-        confirmed = self._tracker.add(scanned)
-        observations = [
-            observe(track, Odometer(), self.detectors.models, self._salt, self._codes)
-            for track in confirmed
-        ]
-        self._tracker.forget_the_past()
-        return observations
+        return self._run.add(scanned, jpeg)

@@ -71,7 +71,8 @@ class ScannedFrame:
         roll: Degrees that the pipe appears turned clockwise, if known.
         counter: What the distance counter showed, if it was read in this frame.
         features: The first model's grid, which is kept only until `novelty` has been made of it.
-        novelty: [rows, columns] How unlike the rest of the pipe each part of the picture is.
+        novelty: [rows, columns] How unlike the rest of the pipe each part of the picture is, or
+            0 on a caption or glare. None if the camera has not moved since a frame that has it.
         fingerprint: A checksum of the picture, by which it is known when it is read again.
     """
 

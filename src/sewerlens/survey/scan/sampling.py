@@ -21,6 +21,7 @@ from sewerlens.survey.scan.footage import (
 )
 from sewerlens.survey.scan.frame_cache import JPEG_QUALITY, fingerprint
 from sewerlens.survey.scan.frames import ScannedFrame, progress_of
+from sewerlens.survey.scan.novelty import NoveltyMeter
 from sewerlens.survey.scan.pacing import LONGEST_STEP_RADII, Neighbour, Sample
 from sewerlens.survey.scan.stored import CounterSearch, Sampling, Scan
 from sewerlens.video.picture import thumbnail
@@ -86,6 +87,7 @@ def scan_footage(
         on_progress: Gets the share that is done.
     """
     sampled: list[ScannedFrame] = []
+    novelty = NoveltyMeter()
     with ExitStack() as stack:
         footage: Footage
         if files.stills:
@@ -97,9 +99,10 @@ def scan_footage(
         samples = stack.enter_context(closing(footage.samples(sampling.fps)))
         looks = _looks(samples, counter, sampled, stills=bool(files.stills))
         for job in _with_neighbours(_answered(looks, detectors), detectors, sampled):
-            job.scanned.features = None
+            novelty.add(job.scanned, job.jpeg)
             on_inspected(job.scanned, job.jpeg, job.previews)
             on_progress(job.scanned.time / length if length else 0)
+        novelty.finish()
         sampled.sort(key=lambda frame: frame.time)
         figures, doubt = counter.finish(progress_of(sampled))
     for frame in sampled:
@@ -110,6 +113,7 @@ def scan_footage(
         counter=search,
         counter_doubt=doubt,
         frames=sampled,
+        has_features=novelty.has_features,
         end_time=footage.reader.end_time if isinstance(footage, VideoFootage) else None,
         images=tuple(as_text(path.name) for path in files.stills),
         unread=tuple(footage.unread()),

@@ -10,6 +10,7 @@ from sewerlens.survey.tracking.tracks import Sighting
 _OUTLINE = np.linspace(0, 2 * np.pi, 48, endpoint=False)
 _RING_WITHIN = 0.35
 _POINT_HOURS = 2.0
+_WIDEST_ARC_HOURS = 5
 
 
 def clock_position(sightings: Sequence[Sighting]) -> tuple[int | None, int | None]:
@@ -37,6 +38,19 @@ def clock_position(sightings: Sequence[Sighting]) -> tuple[int | None, int | Non
     if span < _POINT_HOURS:
         return _hour(middle), None
     return _hour(middle - span / 2), _hour(middle + span / 2)
+
+
+def middle_hour(start: int | None, end: int | None) -> float | None:
+    """Of a clock position; None if it spans most of the ring, or is not known."""
+    if start is None or end is None:
+        return start
+    span = (end - start) % 12 or 12
+    return start + span / 2 if span <= _WIDEST_ARC_HOURS else None
+
+
+def hours_apart(first: float, second: float) -> float:
+    """The shorter way round."""
+    return abs((first - second + 6) % 12 - 6)
 
 
 def _is_ahead(sighting: Sighting) -> bool:

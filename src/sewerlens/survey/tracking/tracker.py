@@ -79,12 +79,13 @@ class Tracker:
         """The confirmed tracks, in order of first sight."""
         return sorted(self._confirmed, key=lambda track: track.start_time)
 
-    def add(self, frame: ScannedFrame) -> list[Track]:
-        """Take one frame's detections, and return the tracks that they have just confirmed."""
-        if any(_is_hole_at(frame.centre, seen) for seen in frame.seen):
+    def add(self, frame: ScannedFrame, detections: list[Detection] | None = None) -> list[Track]:
+        """Take a frame's detections, by default all, and return the tracks that they confirm."""
+        detections = frame.seen if detections is None else detections
+        if any(_is_hole_at(frame.centre, seen) for seen in detections):
             frame = replace(frame, centre=None)
         self._advance(frame)
-        sightings = [Sighting(frame, seen) for seen in self._without_duplicates(frame.seen)]
+        sightings = [Sighting(frame, seen) for seen in self._without_duplicates(detections)]
         candidates = self._candidates(frame) if sightings else []
         pairs = [
             (affinity + self._claim(track), index, track)

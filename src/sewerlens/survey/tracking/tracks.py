@@ -3,6 +3,7 @@
 import math
 import statistics
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -66,6 +67,14 @@ class Track:
     _votes: Counter[str] = field(default_factory=Counter)
     _stations: dict[int, list[Sighting]] = field(default_factory=dict)
     _approach: dict[int, tuple[float, float]] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, sightings: Iterable[Sighting]) -> "Track":
+        """A confirmed track of these sightings, which may come in any order."""
+        track = cls(confirmed=True)
+        for sighting in sorted(sightings, key=lambda sighting: sighting.sample.time):
+            track.add(sighting)
+        return track
 
     @property
     def label(self) -> str:

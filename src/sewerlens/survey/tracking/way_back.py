@@ -9,7 +9,7 @@ import numpy as np
 from sewerlens.core.decoding import Array
 from sewerlens.survey.scan.frames import ScannedFrame
 from sewerlens.survey.scan.travel import radii_ahead
-from sewerlens.survey.tracking.clock import clock_position
+from sewerlens.survey.tracking.clock import clock_position, hours_apart, middle_hour
 from sewerlens.survey.tracking.tracks import Track
 
 # The camera has turned back once it has come this many radii from its farthest point.
@@ -104,13 +104,5 @@ def _may_be_one(earlier: _Placed, later: _Placed, matched_at: float) -> bool:
         return False
     if all(placed.track.sightings[0].sample.travel is not None for placed in (earlier, later)):
         return False  # The tracker had distances, and kept them apart.
-    first, second = _hour(earlier.track), _hour(later.track)
-    return first is None or second is None or abs((first - second + 6) % 12 - 6) < _MOST_HOURS_APART
-
-
-def _hour(track: Track) -> float | None:
-    """The middle of its clock positions, unless it is a ring."""
-    start, end = clock_position(track.sightings)
-    if start is None or end is None:
-        return start
-    return None if start == end else start + (end - start) % 12 / 2
+    first, second = (middle_hour(*clock_position(at.track.sightings)) for at in (earlier, later))
+    return first is None or second is None or hours_apart(first, second) < _MOST_HOURS_APART

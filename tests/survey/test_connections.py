@@ -1,0 +1,73 @@
+import pytest
+
+from sewerlens.survey.live.run import LiveRun
+from sewerlens.survey.tracking.run import Observer
+from support.runs import MODEL, WHOLE, box, frames_of, observed, plain, step
+
+RING, SPOT = (40, 10, 280, 230), (20, 20, 90, 70)
+APPROACH = [
+    step(box("lateral", (x, 90, x + side, 90 + side))) for x, side in ((200, 30), (220, 45))
+]
+TURN = step(box("lateral", (120, 40, 280, 200)), metres=0, centre=None, novel=WHOLE)
+UP_THE_LATERAL = [step(box("open_joint", RING, 0.9), metres=0, novel=WHOLE)] * 4
+TAP = [*APPROACH, TURN, TURN, *UP_THE_LATERAL, TURN, step(metres=0, centre=None)]
+MANHOLE = [
+    step(box("manhole", WHOLE), box("lateral", SPOT), metres=0, centre=None, novel=WHOLE),
+    *[step(box("manhole", WHOLE), box("lateral", SPOT), metres=0, centre=None, novel=WHOLE)] * 2,
+    *[step(box("open_joint", RING, 0.9), metres=0, centre=None, novel=WHOLE)] * 5,
+    *[step(box("manhole", (90, 60, 200, 170)), metres=0, centre=None, novel=WHOLE)] * 2,
+]
+ROOTS = [step(box("roots", (100, 30, 150, 80))), step(box("roots", (90, 15, 150, 70)))]
+WHOLE_RUN = [*MANHOLE, *plain(20), *TAP, *plain(8), *ROOTS, *plain(20), *MANHOLE]
+CODED = [("feature", "BCD"), ("feature", "BCA"), ("defect", "BBA"), ("feature", "BCE")]
+
+
+def coded(observations):
+    return [(found.kind, found.code) for found in observations]
+
+
+@pytest.mark.parametrize("compared", [True, False])
+@pytest.mark.parametrize("counter", [True, False])
+def test_each_connection_is_one_feature_and_its_inside_is_no_defect(counter, compared):
+    found = observed(WHOLE_RUN, counter=counter, compared=compared)
+    assert coded(found) == CODED
+    assert [observation.rank for observation in found] == [None, None, 1, None]
+
+
+def test_backwards_the_manholes_change_codes():
+    steps = [(seen, -metres, *rest) for seen, metres, *rest in reversed(WHOLE_RUN)]
+    assert [found.code for found in observed(steps)] == ["BCD", "BBA", "BCA", "BCE"]
+
+
+def test_the_start_manhole_is_not_found_again_on_the_way_back():
+    steps = [*MANHOLE, *plain(30), *MANHOLE, *plain(30, -0.2), *MANHOLE]
+    assert [found.code for found in observed(steps)] == ["BCD", "BCE"]
+
+
+def test_a_crack_in_the_wall_beside_a_lateral_stays():
+    beside = step(*TURN[0], box("crack", SPOT), metres=0, centre=None, novel=WHOLE)
+    steps = [*plain(20), *APPROACH, beside, beside, *UP_THE_LATERAL, TURN, *plain(20)]
+    assert [found.label for found in observed(steps)] == ["lateral", "crack"]
+
+
+def test_laterals_in_a_row_or_across_from_each_other_stay_apart():
+    across = [
+        step(*seen, box("lateral", (320 - seen[0].box[2], 90, 320 - seen[0].box[0], 135)))
+        for seen, *_ in APPROACH
+    ]
+    steps = [*plain(5), *across, *plain(6), *APPROACH, *plain(5)]
+    assert [found.label for found in observed(steps)] == ["lateral"] * 3
+
+
+@pytest.mark.parametrize(("score", "labels"), [(0.4, ["lateral"]), (0.9, ["crack", "lateral"])])
+def test_a_defect_on_a_laterals_own_box_stays_only_if_it_is_the_surer(score, labels):
+    both = [step(*seen, box("crack", seen[0].box, score)) for seen, *_ in APPROACH]
+    assert [found.label for found in observed([*plain(5), *both, *plain(5)])] == labels
+
+
+def test_a_live_camera_gives_the_same_observations():
+    run = LiveRun(Observer((MODEL,), ""))
+    frames = frames_of(WHOLE_RUN, counter=False, compared=False)
+    found = [observation for frame in frames for observation in run.add(frame, b"")]
+    assert coded(found + run.finish()) == CODED
+    assert run.reference == "no_features"
