@@ -131,7 +131,9 @@ def _summary(survey: "Survey") -> str:
     if not survey.coverage.frames_inspected:
         return "not inspected"
     counts = Counter(found.label for found in survey.findings)
-    others = Counter(found.kind for found in survey.standing if found.kind != "defect")
+    others: Counter[str] = Counter(
+        found.kind for found in survey.standing if found.kind != "defect"
+    )
     if counts:
         kinds = ", ".join(f"{count} {label}" for label, count in counts.most_common())
         text = f"{counts.total()} observation(s): {kinds}"
