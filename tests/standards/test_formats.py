@@ -1,5 +1,6 @@
 import json
 import sqlite3
+from pathlib import Path
 
 import pyogrio
 import pytest
@@ -9,6 +10,7 @@ from sewerlens import convert, grade
 from sewerlens.core.errors import ExchangeError, UsageError
 from sewerlens.standards.formats.choice import read_exchange
 from sewerlens.standards.spans import spans_of
+from sewerlens.survey.archive.sheet import read_sheet
 from support.commands import csv_rows, sewerlens
 from support.exchange import FORMATS, LOG, write_log
 
@@ -236,3 +238,17 @@ def test_the_commands(tmp_path):
     assert json.loads(done.stdout).items() >= {"pipe_id": "007", "grade": 4}.items()
     done = sewerlens("compare", write_log(tmp_path), tmp_path / "out.ribx", "--out", tmp_path)
     assert (done.returncode, "3 unchanged, 1 not covered" in done.stdout) == (0, True)
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_an_exchange_file_stands_in_for_the_sheet(files, name):
+    [row] = read_sheet(files[name]).rows_for(Path("videos/A.mkv"))
+    assert (row.pipe.id, row.pipe.direction, row.pipe.diameter) == ("007", "upstream", 300)
+
+
+def test_a_video_called_after_a_pipe_gets_what_all_its_surveys_share(tmp_path):
+    log = write_log(
+        tmp_path, "pipe_id,direction,street,distance,code\nP,U,Elm,1,BAB\nP,D,Elm,2,BAB"
+    )
+    [row] = read_sheet(log).rows_for(Path("P.mp4"))
+    assert row.pipe.model_dump(exclude_unset=True) == {"id": "P", "street": "Elm"}

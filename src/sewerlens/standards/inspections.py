@@ -69,7 +69,7 @@ class Inspection:
     """One run along one pipe.
 
     Attributes:
-        place: Where it was read, for messages.
+        place: Where it was read, for messages; in a file, that is at `line`.
         unit: Of the entries' distances and of `inspected_length`; None if not known.
         folder: What photos' paths are relative to.
         looked_for: The codes that a model can find; None for an operator's log.
@@ -86,6 +86,7 @@ class Inspection:
     folder: Path | None = None
     looked_for: frozenset[str] | None = None
     frames: tuple[Frame, ...] = ()
+    line: int = 0
 
     @property
     def name(self) -> str:

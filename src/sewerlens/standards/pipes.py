@@ -3,7 +3,7 @@
 import datetime
 import re
 from functools import lru_cache
-from typing import Literal
+from typing import Literal, Self
 
 from sewerlens.core.manifest import Record
 
@@ -11,8 +11,7 @@ DateOrder = Literal["day first", "month first"]
 
 METRES = {"m": 1.0, "ft": 0.3048}
 MILLIMETRES_PER_INCH = 25.4
-
-_DIRECTIONS = {
+DIRECTIONS = {
     **dict.fromkeys(("u", "us", "up", "upstream"), "upstream"),
     **dict.fromkeys(("d", "ds", "down", "downstream"), "downstream"),
 }
@@ -51,6 +50,10 @@ class PipeFacts(Record):
     def date_shown(self) -> str | None:
         """The date for people to read."""
         return self.date.isoformat() if self.date else self.date_text
+
+    def with_known_direction(self) -> Self:
+        """A sheet keeps any word for it, but only two tell where distances count from."""
+        return self.model_copy(update={"direction": parse_direction(self.direction or "")})
 
 
 def possible_dates(text: str) -> dict[DateOrder, datetime.date]:
@@ -95,4 +98,4 @@ def parse_date(text: str) -> datetime.date | None:
 
 def parse_direction(text: str) -> str | None:
     """`upstream` or `downstream`, which is where the camera is heading; None if it is neither."""
-    return _DIRECTIONS.get(text.lower().replace("/", ""))
+    return DIRECTIONS.get(text.lower().replace("/", ""))

@@ -63,7 +63,7 @@ def csv_rows(
     encoding: str | None,
     keys: Collection[str],
     numbers: Collection[str],
-) -> Iterator[RowFields]:
+) -> tuple[Table, Iterator[RowFields]]:
     """`numbers` names the numeric columns. The other arguments are those of `read_table`."""
     table, rows = scan_table(path, columns, required, encoding, keys)
 
@@ -80,7 +80,7 @@ def csv_rows(
         others = (text for other, texts in spellings().items() if other != name for text in texts)
         return decimal_mark(spellings().get(name, ()), others, table.delimiter)
 
-    return (RowFields(table, line, cells, mark_of) for line, cells in rows)
+    return table, (RowFields(table, line, cells, mark_of) for line, cells in rows)
 
 
 def plain_number(value: float) -> float:

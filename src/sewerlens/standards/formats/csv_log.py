@@ -7,33 +7,27 @@ from typing import Any
 
 from sewerlens.core.errors import ExchangeError, TableError
 from sewerlens.core.spreadsheet import write_csv
-from sewerlens.core.tables import Unit, parse_unit
+from sewerlens.core.tables import Table, Unit, parse_unit, scan_table
 from sewerlens.standards.codes import CODES, FINISH_NODE, START_NODE, code_described, implied_char_1
 from sewerlens.standards.formats.csv_files import RowFields, csv_rows, plain_number
-from sewerlens.standards.formats.pipe_columns import (
-    PIPE_COLUMNS,
-    PIPE_KEYS,
-    PIPE_NUMBERS,
-    UNIT_WORD,
-    VIDEO_COLUMN,
-    pipe_cells,
-    read_pipe,
-    unit_in_heading,
-)
 from sewerlens.standards.formats.values import parse_clock_time
 from sewerlens.standards.formats.writing import Tally
-from sewerlens.standards.inspections import Entry, Inspection, Log, Review
+from sewerlens.standards.inspections import Inspection, Log, Review
 from sewerlens.standards.pacp_codes import meaning_of_pacp
+from sewerlens.standards.pipe_columns import FILE_COLUMN, KEYS, PIPE_COLUMNS, PipeColumns
+from sewerlens.standards.pipes import METRES, PipeFacts
 
+_UNIT_WORD = r"(?:m|met(?:er|re)s?|ft|feet)"
 _RUN_COLUMNS = {
-    "video": VIDEO_COLUMN,
+    "unit": r"units?",
+    "video": FILE_COLUMN,
     "inspection": r"inspection(?:id|no|number)?|run",
     "inspected_length": r"inspectedlength",
     "inspection_note": r"inspectionnote",
 }
 _ENTRY_COLUMNS = {
-    "distance": rf"(?:start)?(?:distance|dist|station|chainage)(?:in)?{UNIT_WORD}?",
-    "end_distance": rf"end(?:distance|dist|station|chainage)(?:in)?{UNIT_WORD}?",
+    "distance": rf"(?:start)?(?:distance|dist|station|chainage)(?:in)?{_UNIT_WORD}?",
+    "end_distance": rf"end(?:distance|dist|station|chainage)(?:in)?{_UNIT_WORD}?",
     "code": r"(?:defect|main|en)?code",
     "char_1": r"char(?:acteri[sz]ation)?1",
     "char_2": r"char(?:acteri[sz]ation)?2",
@@ -58,51 +52,59 @@ _ENTRY_COLUMNS = {
 _OTHER_COLUMNS = {"description": "description", "remark": "remarks?", "comment": "comments?"}
 _PER_RUN = (*PIPE_COLUMNS, *_RUN_COLUMNS)
 # A change in any of these starts another inspection.
-_IDENTITY = (*PIPE_KEYS, "direction", "date", "video", "inspection")
-_NUMBERS = (*PIPE_NUMBERS, "distance", "end_distance", "quantity_1", "quantity_2", "time")
+_IDENTITY = (*KEYS, "direction", "date", "video", "inspection")
+_NUMBERS = ("distance", "end_distance", "quantity_1", "quantity_2", "time")
 _REVIEWS: dict[str, Review] = {
     **dict.fromkeys(("unreviewed", "not reviewed", "conflict"), "unreviewed"),
     **dict.fromkeys(("accepted", "edited"), "accepted"),
     "added": "added",
     "rejected": "rejected",
 }
+_HEADINGS = {"id": "pipe_id", "diameter": "diameter_mm"}
 _JOINED_CODE = re.compile(r"(B[A-D][A-Z])[ .-]*([A-Z])(?:[ .-]*([A-Z]))?")
-_UNIT_SUFFIX = re.compile(rf"(?<=[0-9]) ?({UNIT_WORD}|')$", re.IGNORECASE)
+_UNIT_SUFFIX = re.compile(rf"(?<=[0-9]) ?({_UNIT_WORD}|')$", re.IGNORECASE)
+
+
+def is_log(path: Path, encoding: str | None) -> bool:
+    """Whether the table lists observations, and not only pipes."""
+    try:
+        scan_table(path, {"distance": _ENTRY_COLUMNS["distance"]}, ("distance",), encoding)
+    except TableError:
+        return False
+    return True
 
 
 def read(path: Path, encoding: str | None = None) -> Log:
     """A row that leaves the pipe's columns empty belongs to the pipe above it."""
     log = Log("csv")
     columns = PIPE_COLUMNS | _RUN_COLUMNS | _ENTRY_COLUMNS | _OTHER_COLUMNS
+    table, rows = csv_rows(path, columns, ("distance",), encoding, KEYS, _NUMBERS)
+    if table.headings.keys().isdisjoint(("code", "pacp", "label", "description")):
+        raise TableError(f"{path}: a log needs a column 'code', 'pacp' or 'label'")
+    in_heading = re.search(rf"(?<![a-z]){_UNIT_WORD}(?![a-z])", table.headings["distance"].lower())
+    table_unit = parse_unit(in_heading[0]) if in_heading else None
     runs: dict[tuple[str, ...], Inspection] = {}
     failed: set[tuple[str, ...]] = set()
-    key = ("",) * len(_IDENTITY)
-    pipe_id = table_unit = None
-    for row in csv_rows(path, columns, ("distance",), encoding, PIPE_KEYS, _NUMBERS):
-        if row.table.headings.keys().isdisjoint(("code", "pacp", "label", "description")):
-            raise TableError(f"{path}: a log needs a column 'code', 'pacp' or 'label'")
+    key, pipe_id = ("",) * len(_IDENTITY), None
+    for row in rows:
         if below_heading := parse_unit(row.rest.get("distance", "").strip("()[]")):
             table_unit = below_heading
             continue
         own = tuple(row.rest.get(name, "").casefold() for name in _IDENTITY)
         if any(new and new != old for new, old in zip(own, key, strict=True)):
-            key, pipe_id = own, row.rest.get("pipe_id")
+            key, pipe_id = own, row.rest.get("id")
         if key in failed:
             continue
         try:
             row.check()
-            unit = _take_unit(row) or table_unit
             if key not in runs:
-                runs[key] = _read_run(row, unit)
-            _add_entry(runs[key], row, unit)
+                runs[key] = _start_run(row, table)
+            _add_entry(runs[key], row, _take_unit(row) or table_unit)
         except ExchangeError as error:
             log.refuse(error, pipe_id)
             failed.add(key)
+    _add_facts(list(runs.values()), table, log)
     log.inspections = [inspection for key, inspection in runs.items() if key not in failed]
-    if unitless := [inspection for inspection in log.inspections if inspection.unit is None]:
-        log.notes.append(f"{path}: no unit is given, so distances are taken as metres")
-        for inspection in unitless:
-            inspection.unit = "m"
     return log
 
 
@@ -111,19 +113,25 @@ def _take_unit(row: RowFields) -> Unit | None:
     for name in ("distance", "end_distance"):
         if found := _UNIT_SUFFIX.search(row.rest.get(name, "")):
             row.rest[name], unit = row.rest[name][: found.start()], parse_unit(found[1])
-    return unit or unit_in_heading(row, "distance")
+    return unit
 
 
-def _read_run(row: RowFields, unit: Unit | None) -> Inspection:
-    return Inspection(
-        read_pipe(row, unit),
-        [],
-        row.place,
-        unit,
-        video=row.text("video"),
-        inspected_length=row.number("inspected_length"),
-        note=row.text("inspection_note"),
-    )
+def _start_run(row: RowFields, table: Table) -> Inspection:
+    """Its facts wait in `table.rows`: a whole column tells how dates and numbers are meant."""
+    length = row.number("inspected_length")
+    table.rows.append((row.line, {name: row.rest.get(name, "") for name in table.headings}))
+    video, note = row.text("video"), row.text("inspection_note")
+    return Inspection(PipeFacts(), [], row.place, None, video, length, note, line=row.line)
+
+
+def _add_facts(inspections: list[Inspection], table: Table, log: Log) -> None:
+    pipes = PipeColumns(table)
+    if any(inspection.unit is None and inspection.entries for inspection in inspections):
+        log.notes.append(f"{table.path}: no unit is given, so distances are taken as metres")
+    for inspection, (line, cells) in zip(inspections, table.rows, strict=True):
+        inspection.unit = inspection.unit or "m"
+        inspection.pipe = pipes.facts(line, cells, inspection.unit).with_known_direction()
+    log.notes += pipes.doubts()
 
 
 def _add_entry(inspection: Inspection, row: RowFields, unit: Unit | None) -> None:
@@ -183,7 +191,7 @@ def _read_time(row: RowFields, name: str) -> float | None:
 
 def write(log: Log, path: Path, tally: Tally) -> None:
     """Observations' other fields become further columns. A pipe with none gets a row too."""
-    own = [*_PER_RUN, *_ENTRY_COLUMNS]
+    own = [_HEADINGS.get(name, name) for name in (*_PER_RUN, *_ENTRY_COLUMNS)]
     extra = {name: None for run in log.inspections for entry in run.entries for name in entry.extra}
     # Under its own name, a source's field might be read back as one of the log's columns.
     prefix = "" if log.format == "csv" else f"{log.format}:"
@@ -192,20 +200,31 @@ def write(log: Log, path: Path, tally: Tally) -> None:
         for position, inspection in tally.each(log, lambda inspection: inspection):
             tally.omit(inspection.extra)
             tally.rows += len(inspection.entries)
-            run = (inspection.video, position + 1, inspection.inspected_length, inspection.note)
-            start = [*pipe_cells(inspection.pipe, inspection.unit).values(), *run]
+            start = [*map(_cell, _run_values(inspection, position + 1))]
             if not inspection.entries:
                 yield start
             for entry in inspection.entries:
-                yield [*start, *_cells(entry), *map(entry.extra.get, extra)]
+                cells = (_cell(getattr(entry, name)) for name in _ENTRY_COLUMNS)
+                yield [*start, *cells, *map(entry.extra.get, extra)]
 
     write_csv(path, [*own, *(prefix + name for name in extra)], rows())
 
 
-def _cells(entry: Entry) -> Iterator[Any]:
-    for name in _ENTRY_COLUMNS:
-        value = getattr(entry, name)
-        if isinstance(value, bool):
-            yield "yes" if value else "no"
-        else:
-            yield plain_number(value) if isinstance(value, float) else value
+def _run_values(run: Inspection, number: int) -> list[Any]:
+    pipe = run.pipe
+    length = pipe.length and round(pipe.length / METRES[run.unit or "m"], 3)
+    facts = pipe.model_dump() | {"date": pipe.date_shown, "length": length}
+    return [
+        *map(facts.get, PIPE_COLUMNS),
+        run.unit,
+        run.video,
+        number,
+        run.inspected_length,
+        run.note,
+    ]
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return plain_number(value) if isinstance(value, float) else value

@@ -52,7 +52,9 @@ def read_inspection(header: Fields, rows: Iterable[Fields], position: str = "") 
     )
     entries = [_read_entry(row, video, digits_are_times) for row in rows]
     note = header.text("ADE")
-    return Inspection(pipe, entries, header.place, video=video, note=note, extra=header.filled())
+    return Inspection(
+        pipe, entries, header.place, video=video, note=note, extra=header.filled(), line=header.line
+    )
 
 
 def _read_nodes(header: Fields, direction: str | None, position: str) -> dict[str, Any]:

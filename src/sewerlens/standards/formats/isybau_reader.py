@@ -83,7 +83,13 @@ def _read_inspection(header: ElementFields) -> Inspection:
     entries = [_read_entry(ElementFields(row, header.path)) for row in header.rows]
     length, note = header.number("Inspektionslaenge"), header.text("Bemerkung")
     return Inspection(
-        pipe, entries, header.place, inspected_length=length, note=note, extra=header.filled()
+        pipe,
+        entries,
+        header.place,
+        inspected_length=length,
+        note=note,
+        extra=header.filled(),
+        line=header.line,
     )
 
 

@@ -112,7 +112,7 @@ def read(path: Path, encoding: str | None = None) -> Log:
         columns = {column: column.replace("_", "").lower() for column in TABLES[name]}
         key, ids = TABLES[name][0], ("Pipe_Segment_Reference", "Upstream_MH", "Downstream_MH")
         groups: dict[Any, list[RowFields]] = defaultdict(list)
-        for row in csv_rows(files[name], columns, (key, *required), encoding, ids, _NUMBERS):
+        for row in csv_rows(files[name], columns, (key, *required), encoding, ids, _NUMBERS)[1]:
             groups[row.text(key)].append(row)
         return groups
 
@@ -166,7 +166,7 @@ def _read_inspection(header: Fields, rows: list[RowFields]) -> Inspection:
         material=header.term("Material", MATERIAL_CODES["pacp"]),
         sewer_use=header.term("Pipe_Use", USE_CODES["pacp"]),
     )
-    inspection = Inspection(pipe, [], header.place, "ft" if is_imperial else "m")
+    inspection = Inspection(pipe, [], header.place, "ft" if is_imperial else "m", line=header.line)
     nodes = inspection.nodes
     for row in rows:
         has_begun = any(entry.code == START_NODE or entry.distance for entry in inspection.entries)

@@ -4,17 +4,18 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 from sewerlens.core.errors import TableError
 from sewerlens.core.tables import Table, parse_unit, read_table
+from sewerlens.standards.formats.register import KnownPipe, is_exchange_file, read_register
+from sewerlens.standards.pipe_columns import FILE_COLUMN, KEYS, PIPE_COLUMNS, PipeColumns
 from sewerlens.survey.archive.file_names import FileNames
-from sewerlens.survey.archive.pipe_columns import KEYS, PIPE_COLUMNS, PipeColumns
 from sewerlens.survey.distance.log import parse_seconds
 from sewerlens.survey.records import PipeFacts, Unit
 
 _COLUMNS = {
-    "file": r"(?:video)?file(?:name)?|video|source",
+    "file": FILE_COLUMN,
     "run": r"run",
     "video_start": r"videostart(?:time)?",
     "unit": r"units?",
@@ -104,6 +105,8 @@ class Sheet:
 
 def read_sheet(path: Path, encoding: str | None = None) -> Sheet:
     """Ids are kept as typed, since they must match another system's."""
+    if path.exists() and is_exchange_file(path, encoding):
+        return _from_exchange_file(path, encoding)
     table = read_table(path, _COLUMNS, required=("file",), encoding=encoding, keys=KEYS)
     pipes, columns = PipeColumns(table), frozenset(table.headings)
     rows = [_row(table, line, cells, pipes, columns) for line, cells in table.rows]
@@ -137,3 +140,25 @@ def _row(
         seconds,
         columns,
     )
+
+
+def _from_exchange_file(path: Path, encoding: str | None) -> Sheet:
+    """An inspection belongs to the video that it names, or else to one called after its pipe."""
+    register = read_register(path, encoding)
+    inspected = [known for known in register.pipes if known.line]
+    by_file: dict[str, list[KnownPipe]] = defaultdict(list)
+    for known in inspected or register.pipes:
+        # Without its suffix, since videos get converted.
+        if file := PureWindowsPath(known.video).stem if known.video else known.pipe.id:
+            by_file[file].append(known)
+    rows = []
+    for file, group in by_file.items():
+        facts = [known.pipe.model_dump(exclude_none=True) for known in group]
+        if not group[0].video:  # It could show any of them, so only what they share is known.
+            facts = [dict(set.intersection(*(set(each.items()) for each in facts)))]
+        for run, (known, given) in enumerate(zip(group, facts, strict=False), 1):
+            columns = frozenset((*given, *(["unit"] if known.unit else [])))
+            rows.append(
+                SheetRow(file, known.line, PipeFacts(**given), known.unit, run=run, columns=columns)
+            )
+    return Sheet(path, rows, [], register.doubts)

@@ -17,7 +17,7 @@ from sewerlens.standards.fields import Coding
 from sewerlens.standards.grading.grade import Grade
 from sewerlens.standards.grading.isybau import defect_classes, grade_isybau
 from sewerlens.standards.inspections import WAITING_REMARK, Entry, Frame, Inspection, Review
-from sewerlens.standards.pipes import METRES, PipeFacts, parse_direction
+from sewerlens.standards.pipes import METRES, PipeFacts
 from sewerlens.standards.spans import along_pipe
 from sewerlens.survey.records import Observation, Run, Stretch, Survey, codes_of, picture_file
 from sewerlens.survey.report.wording import file_name, time_of
@@ -66,9 +66,8 @@ def inspection_of(survey: Survey, run: Run, folder: Path | None = None) -> Inspe
         for key, picture in survey.pictures.items()
         if picture.distance is not None and _is_within(picture.time, run)
     )
-    direction = parse_direction(run.pipe.direction or "")
     return Inspection(
-        run.pipe.model_copy(update={"direction": direction}),
+        run.pipe.with_known_direction(),
         sorted(entries, key=along_pipe),
         f"{folder or survey.source}" + (f", run {run.number}" if survey.runs[1:] else ""),
         survey.coverage.unit,

@@ -54,7 +54,7 @@ def _read_reports(folders: list[Path]) -> Log:
 def _complete(log: Log, sheet: Path, encoding: str | None) -> None:
     register = read_register(sheet, encoding)
     log.crs = log.crs or register.crs
-    log.errors += register.errors
+    log.notes += register.doubts
     by_id: dict[str | None, list[KnownPipe]] = {}
     by_video: dict[str, list[KnownPipe]] = {}
     for known in register.pipes:

@@ -1,19 +1,19 @@
-"""A sheet's columns of pipe facts, in the units and spellings that people use."""
+"""A table's columns of pipe facts, in the units and spellings that people use."""
 
 import re
 from collections import defaultdict
 from functools import cached_property
 
 from sewerlens.core.numbers import decimal_mark, parse_number
-from sewerlens.core.tables import Table
-from sewerlens.standards.pipes import DateOrder, date_fields, possible_dates
-from sewerlens.survey.records import PipeFacts, Unit
+from sewerlens.core.tables import Table, Unit
+from sewerlens.standards.pipes import DIRECTIONS, DateOrder, PipeFacts, date_fields, possible_dates
 
 _UP, _DOWN = "(?:upstream|us)", "(?:downstream|ds)"
 _MANHOLE = r"(?:(?:manhole|mh|node)(?:id|no|number)?)?"
 _UNIT_WORD = r"mm|cm|m|met(?:er|re)s?|ft|feet|in|inch(?:es)?"
 _IN_UNIT = rf"(?:in)?(?:{_UNIT_WORD})?"
 
+FILE_COLUMN = r"(?:video)?file(?:name)?|video(?:name)?|source"
 KEYS = ("id", "upstream_manhole", "downstream_manhole")
 PIPE_COLUMNS = {
     "id": r"pipe(?:id|ref|reference|no|number)?|asset(?:id)?|pipesegmentreference",
@@ -40,10 +40,7 @@ _METRES |= {"in": 0.0254, '"': 0.0254}
 # No sewer that a camera goes through is narrower, so a smaller bare figure is in another unit.
 _NARROWEST_MILLIMETRES = 50
 _WORDS = {
-    "direction": {
-        **dict.fromkeys(("u", "us", "up", "upstream"), "upstream"),
-        **dict.fromkeys(("d", "ds", "down", "downstream"), "downstream"),
-    },
+    "direction": DIRECTIONS,
     "sewer_use": {
         **dict.fromkeys(("foul", "sanitary", "wastewater"), "foul"),
         **dict.fromkeys(("storm", "stormwater", "surface water"), "storm"),
