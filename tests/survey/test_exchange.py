@@ -5,10 +5,11 @@ from PIL import Image
 
 from sewerlens import compare, convert, grade
 from sewerlens.core.errors import ExchangeError
+from sewerlens.core.spreadsheet import write_csv
 from sewerlens.standards.formats.choice import read_exchange
 from sewerlens.standards.inspections import MODEL_MARK
 from sewerlens.survey.records import OBSERVATIONS, Survey
-from sewerlens.survey.report.spreadsheet import write_observations
+from sewerlens.survey.report.spreadsheet import COLUMNS, observation_rows
 from support.commands import csv_rows
 from support.exchange import FORMATS, write_log
 
@@ -110,7 +111,7 @@ def test_a_sound_pipe_does(tmp_path):
 
 def test_a_reports_own_table_does_not_pass_for_an_operators(tmp_path):
     report = write_report(tmp_path / "report", seen("roots", 20, None, snapshot=None))
-    write_observations(tmp_path / "table.csv", [(Survey.load(report), ".")])
+    write_csv(tmp_path / "table.csv", COLUMNS, observation_rows(Survey.load(report), "."))
     assert MODEL_MARK in convert(tmp_path / "table.csv", "ribx", tmp_path / "out").path.read_text()
 
 

@@ -1,11 +1,18 @@
 """With `pytest -s`, these print the figures that docs/measurements.md gives."""
 
+import shutil
+
 import pytest
 
-from sewerlens import inspect
+from sewerlens import compare, convert, inspect, review
+from sewerlens.survey.records import Observation
 from support.commands import REAL_DATA, csv_rows, needs_real_data
+from support.exchange import FORMATS, write_log
+from support.reviews import decisions, save
 
 pytestmark = needs_real_data
+
+VIDEO = REAL_DATA / "survey/survey.mp4"
 
 
 def shares(pairs):
@@ -22,10 +29,16 @@ def shares(pairs):
     return right / len(pairs), len(wrong) / len(pairs)
 
 
-def test_the_counter_of_a_real_survey(client, tmp_path):
-    [outcome] = inspect(REAL_DATA / "survey/survey.mp4", tmp_path, client)
+@pytest.fixture(scope="module")
+def outcome(client, tmp_path_factory):
+    [result] = inspect(VIDEO, tmp_path_factory.mktemp("real"), client)
+    return result
+
+
+def test_the_counter_of_a_real_survey(outcome):
     read = {
-        round(float(row["time"])): row["distance"] for row in csv_rows(tmp_path / "distances.csv")
+        round(float(row["time"])): row["distance"]
+        for row in csv_rows(outcome.folder / "distances.csv")
     }
     truth = csv_rows(REAL_DATA / "survey/counter.csv")
     right, wrong = shares(
@@ -37,6 +50,34 @@ def test_the_counter_of_a_real_survey(client, tmp_path):
     coverage = outcome.survey.coverage
     assert (coverage.unit, coverage.not_inspected) == (None, ())
     assert coverage.counter_jumps == pytest.approx((29, 69), abs=0.5)
+
+
+def test_a_real_survey_goes_to_each_format_and_comes_back(outcome, client, tmp_path):
+    report = shutil.copytree(outcome.folder, tmp_path / "report")
+    sheet = "file,pipe_id,us,ds,direction,date,unit\nsurvey,220-221,220,221,D,2020-01-31,ft\n"
+    [result] = inspect(VIDEO, report, client, surveys=write_log(tmp_path, sheet))
+    # Whatever the model found is accepted, and the operator's captions are added.
+    made = [decisions(found, verdict="accepted") for found in result.survey.observations]
+    captions = (
+        (31, {"label": "crack", "char_1": "B", "char_2": "B", "distance": 1.2, "clock_to": 12}),
+        (160, {"label": "intruding_seal", "char_1": "A", "distance": 43.9, "clock_to": 1}),
+    )
+    added = [Observation(id=str(at), label="added", start_time=at, unit="ft") for at, _ in captions]
+    for addition, (_, fields) in zip(added, captions, strict=True):
+        made.append(decisions(addition, verdict="accepted", clock_from=12, **fields))
+    review(save(tmp_path / "review.json", result.survey, *made, added=added), report)
+    for to in FORMATS:
+        done = convert(report, to, tmp_path / to)
+        rows = compare(report, done.path, tmp_path / "compared", job="history").rows
+        assert (done.errors, done.waiting) == ([], 0)
+        assert {row["finding"] for row in rows} == {"unchanged"}
+        assert {"BAB", "BAI"} <= {row["code"] for row in rows}
+        for row in rows:
+            feet = row["distance_b"] / (1 if row["unit_b"] == "ft" else 0.3048)
+            assert feet == pytest.approx(row["distance_a"], abs=0.03)
+            assert row["time_b"] == pytest.approx(row["time_a"], abs=1)
+            assert row["clock_from_b"] == row["clock_from_a"]
+            assert bool(row["photo_b"]) == bool(row["photo_a"])
 
 
 def test_the_counters_of_real_stills(client, tmp_path):
