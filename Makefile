@@ -14,7 +14,7 @@ PYTHON ?= python3 python3.12 python3.11
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: run test test-installs test-gpu tools lint model-repository
+.PHONY: run test pytest test-installs test-gpu tools lint model-repository
 
 run: .venv/server.installed
 	@if [ -z "$$INPUT" ]; then \
@@ -26,7 +26,12 @@ run: .venv/server.installed
 	name=$$(basename -- "$$(realpath -- "$$INPUT" 2>/dev/null || echo "$$INPUT")"); \
 	$(BIN)/sewerlens inspect --out "$$OUT/$$name-report" -- "$$INPUT"
 
-test: lint
+test: .venv/dev.installed
+	@$(MAKE) --no-print-directory --jobs 2 lint pytest
+
+# Where Python may not write bytecode, each command and stage would compile the source again.
+pytest: .venv/dev.installed
+	@$(BIN)/python -m compileall -q src
 	$(BIN)/python -m pytest -q --numprocesses 2 --dist loadgroup --no-loadscope-reorder \
 		--max-worker-restart 0
 

@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import signal
@@ -17,18 +18,34 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 if os.getenv("PYTEST_XDIST_WORKER"):
     # Beside another worker, PyTorch's threads spend their time waiting for each other.
     os.environ["OMP_NUM_THREADS"] = "1"
+# PyTorch leaves so many objects that collecting at the usual rate takes a tenth of its time.
+gc.set_threshold(50_000)
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("seeded")
+
+SLOW_FOLDERS = ("training", "tests", "benchmarks", "survey", "cli")
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """A file stays with one worker, and so do all that need the slowly made tiny bundle."""
-    training = {item.path for item in items if "tiny_bundle" in item.fixturenames}
+    """A file stays with one worker, and so do all that need the same slowly made bundles.
+
+    The longest groups go first, so that neither worker is left to finish one alone.
+    """
+    groups = {item.path: item.path.stem for item in items}
     for item in items:
-        item.add_marker(
-            pytest.mark.xdist_group("tiny" if item.path in training else item.path.stem)
+        if "tiny_bundle" in item.fixturenames:
+            groups[item.path] = "tiny"
+        elif hasattr(item.module, "seeded_bundle") and groups[item.path] != "tiny":
+            groups[item.path] = "seeded"
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group(groups[item.path]))
+    items.sort(
+        key=lambda item: (
+            {"tiny": 0, "seeded": 1}.get(groups[item.path], 2),
+            item.path.parent.name not in SLOW_FOLDERS,
         )
+    )
 
 
 @pytest.fixture(scope="session")

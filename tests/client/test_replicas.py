@@ -1,4 +1,3 @@
-import itertools
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -51,14 +50,17 @@ def test_replicas_of_a_name_share_the_load_and_restart_without_loss(repository, 
             assert least_share(run) >= 0.4, script
 
         def load():
-            images = itertools.takewhile(lambda _: not done.is_set(), itertools.repeat(image))
+            images = (image for _ in iter(lambda: done.wait(pause), True))
             return [one.detections.to_dict() for one in client.detect_many(images, in_flight=3)]
 
+        pause = 0
         results = stack.enter_context(ThreadPoolExecutor()).submit(load)
         stack.callback(done.set)
         for host in HOSTS:
             replicas[host].close()
+            pause = 0.1  # Flat out, the load would take the cores that the start needs.
             start(host)
+            pause = 0
             wait_until(lambda host=host: results.done() or answered(host) > 10)
         done.set()
         assert len(results.result()) > 20

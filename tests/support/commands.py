@@ -1,11 +1,15 @@
 import csv
+import io
 import json
 import subprocess
 import sys
 import time
+from contextlib import chdir, redirect_stderr, redirect_stdout
 from pathlib import Path
 
 import pytest
+
+from sewerlens.cli.app import run
 
 ROOT = Path(__file__).parents[2]
 COMMAND = [sys.executable, "-m", "sewerlens"]
@@ -15,14 +19,32 @@ REAL_DATA = ROOT.parent / "shared" / "data"
 needs_real_data = pytest.mark.skipif(not REAL_DATA.is_dir(), reason="no real footage here")
 
 
-def sewerlens(*arguments, without=(), **options):
-    """Run the command as a user would; modules named in `without` cannot be imported."""
+def sewerlens(*arguments, cwd=".", **options):
+    """Run the command. That is in this process, which saves its imports, unless there are options.
+
+    They are `subprocess.run`'s, and `without`, which names modules that cannot be imported.
+    """
+    arguments = list(map(str, arguments))
+    if options:
+        return _in_own_process(arguments, cwd=cwd, **options)
+    with (
+        chdir(cwd),
+        redirect_stdout(io.StringIO()) as output,
+        redirect_stderr(io.StringIO()) as messages,
+        pytest.raises(SystemExit) as ending,
+    ):
+        run(arguments)
+    status = ending.value.code or 0
+    return subprocess.CompletedProcess(arguments, status, output.getvalue(), messages.getvalue())
+
+
+def _in_own_process(arguments, without=(), **options):
     command = COMMAND
     if without:
         hide = f"import sys; sys.modules.update(dict.fromkeys({list(without)}))"
         command = [sys.executable, "-c", f"{hide}; import sewerlens.__main__"]
     done = subprocess.run(
-        [*command, *map(str, arguments)], capture_output=True, text=True, timeout=600, **options
+        [*command, *arguments], capture_output=True, text=True, timeout=600, **options
     )
     assert "Traceback" not in done.stderr, done.stderr
     return done

@@ -65,7 +65,7 @@ def _options(
 
 
 def main() -> None:
-    """Exit 0: all done; 1: some input failed; 2: wrong call."""
+    """Set this process up for the command, and run it."""
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     # Nothing here is large linear algebra, and the pool's idle threads spin at start-up.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -78,8 +78,13 @@ def main() -> None:
         signal.signal(signal.SIGHUP, signal.default_int_handler)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace", line_buffering=True)
+    run(sys.argv[1:])
+
+
+def run(arguments: list[str]) -> None:
+    """Exit 0: all done; 1: some input failed; 2: wrong call."""
     try:
-        app(prog_name="sewerlens")
+        app(arguments, prog_name="sewerlens")
     except SewerLensError as error:
         for line in str(error).split("\n"):
             say(line)
