@@ -3,12 +3,13 @@
 import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from sewerlens.core.pipeline import in_order
 from sewerlens.core.versioned import write_versioned
 from sewerlens.survey.distance import ocr
-from sewerlens.survey.distance.log import DistanceLog
+from sewerlens.survey.distance.log import read_log
 from sewerlens.survey.facts import KnownFacts
 from sewerlens.survey.observations import Found, TrackingSettings, find_observations
 from sewerlens.survey.records import CodeTable, Picture, picture_file, picture_key, picture_time
@@ -49,7 +50,7 @@ class Inspection:
         footage: Its identity.
         report: Its report so far, if it has one.
         facts: With this call's corrections.
-        settings: The user's; `codes` and `log` are the tables that they name.
+        settings: The user's; `codes` is the table that they name.
         on_progress: Gets the share of the footage that has been scanned.
     """
 
@@ -59,7 +60,6 @@ class Inspection:
     facts: KnownFacts
     settings: Settings
     codes: CodeTable
-    log: DistanceLog | None
     models: Models
     on_progress: Callable[[float], None]
 
@@ -124,10 +124,12 @@ class Inspection:
         write_versioned(self._tracked(found, earlier, draft), draft / TRACKED)
         return scan, not stored
 
-    @property
+    @cached_property
     def _tracking(self) -> TrackingSettings:
         facts, settings = self.facts, self.settings
-        unit, log = facts.unit or settings.unit, facts.log or self.log
+        unit, log = facts.unit or settings.unit, facts.log
+        if not log and settings.distance_log:
+            log = read_log(Path(settings.distance_log), settings.encoding)
         return TrackingSettings(settings.min_score, unit, log, facts.run_starts, self.codes)
 
     @property

@@ -21,7 +21,6 @@ from sewerlens.survey.archive.sheet import read_sheet
 from sewerlens.survey.archive.unreported import Attempts
 from sewerlens.survey.archive.updating import Job, SurveyResult, Updater, written_with
 from sewerlens.survey.codes import read_codes
-from sewerlens.survey.distance.log import read_log
 from sewerlens.survey.records.layout import OBSERVATIONS, REPORT_FILES
 from sewerlens.survey.records.tracked import FootageSeen
 from sewerlens.survey.report.folder import ReportFolder
@@ -112,9 +111,7 @@ class Batch:
 
         A survey that another process is working on is left until last.
         """
-        path, encoding = self._settings.distance_log, self._settings.encoding
-        log = read_log(Path(path), encoding) if path else None
-        updater = Updater(self._destination, models, self._settings, self._codes, log)
+        updater = Updater(self._destination, models, self._settings, self._codes)
         models.describe()  # A wrong model or server is refused before anything is written.
         if self._archive and not self._archive.exists:
             self._write_index()

@@ -95,8 +95,10 @@ class Subfolders(Destination):
         self._planned = planned
 
     def known_at(self, location: str) -> Iterable[FootageSeen]:
-        self._archive.catalog.update(only_new=True)
-        return self._archive.catalog.at(location).values()
+        catalog = self._archive.catalog
+        if not catalog.at(location):  # Another process may have read it since.
+            catalog.update(only_new=True)
+        return catalog.at(location).values()
 
     def lock(self, footage: FootageSeen) -> BaseFileLock:
         # Lock files stay, so many surveys share each.

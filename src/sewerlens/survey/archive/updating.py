@@ -11,7 +11,6 @@ from sewerlens.core.errors import InputError, ModelReplacedError
 from sewerlens.core.versioned import write_versioned
 from sewerlens.survey.archive.placing import Destination, index_link, publish
 from sewerlens.survey.archive.sheet import SheetRow
-from sewerlens.survey.distance.log import DistanceLog
 from sewerlens.survey.facts import KnownFacts
 from sewerlens.survey.inspection import Inspection
 from sewerlens.survey.records import CodeTable, Survey
@@ -62,13 +61,12 @@ class Job:
 
 @dataclass(frozen=True)
 class Updater:
-    """What all the surveys of a call share. `settings` names the tables `codes` and `log`."""
+    """What all the surveys of a call share. `codes` is the table that `settings` names."""
 
     destination: Destination
     models: Models
     settings: Settings
     codes: CodeTable
-    log: DistanceLog | None
 
     def update(
         self, job: Job, footage: FootageSeen, on_progress: Callable[[float], None]
@@ -90,8 +88,6 @@ class Updater:
         self, job: Job, footage: FootageSeen, on_progress: Callable[[float], None]
     ) -> tuple[Path, Status, Survey]:
         report = self.destination.report_of(job.files, footage)
-        if report:
-            report.owned.check(written_with(self.settings))
         known = report.facts if report else KnownFacts(source_digest=footage.hash)
         facts = known.corrected(self.settings, job.rows)
         inspection = Inspection(
@@ -101,7 +97,6 @@ class Updater:
             facts,
             self.settings,
             self.codes,
-            self.log,
             self.models,
             on_progress,
         )
@@ -109,6 +104,8 @@ class Updater:
             survey, has_changed = _correct(report.path, inspection)
             return report.path, "rebuilt" if has_changed else "unchanged", survey
 
+        if report:
+            report.owned.check(written_with(self.settings))
         out = self.destination.out
         with draft_folder(out, out) as hidden:
             (draft := hidden / "records").mkdir()

@@ -61,19 +61,13 @@ class OwnedFolder:
 
     def check(self, names: Iterable[str]) -> None:
         """Raise `ReportError`, with their names, if any of these could not be written."""
-        # The files are looked at first, since another process lists a file before writing it.
         present = [name for name in names if os.path.lexists(self.path / name)]
         ledger = self.ledger()
-        if foreign := [name for name in present if name not in ledger.files]:
-            raise ReportError(
-                f"{self.path} holds {', '.join(foreign)}, which SewerLens did not write; "
-                "move that away, or choose another folder"
-            )
-        if changed := [name for name in present if not self._is_as_written(name, ledger)]:
-            raise ReportError(
-                f"{self.path}: {', '.join(changed)} has been changed since SewerLens wrote it; "
-                "rename it to keep the changes, or delete it"
-            )
+        while changed := [name for name in present if not self._is_as_written(name, ledger)]:
+            # Another process may just have replaced them. It lists each before it writes it.
+            looked_at, ledger = ledger, self.ledger()
+            if ledger == looked_at:
+                raise ReportError(self._refusal(changed, ledger))
 
     @contextmanager
     def replacing(self, last: str) -> Iterator[Path]:
@@ -114,6 +108,17 @@ class OwnedFolder:
             path.replace(target)
         kept = {name: hashes for name, hashes in ledger.files.items() if name not in stale}
         self._write(Ledger(files=kept | new, finished=finished))
+
+    def _refusal(self, names: list[str], ledger: Ledger) -> str:
+        if foreign := [name for name in names if name not in ledger.files]:
+            return (
+                f"{self.path} holds {', '.join(foreign)}, which SewerLens did not write; "
+                "move that away, or choose another folder"
+            )
+        return (
+            f"{self.path}: {', '.join(names)} has been changed since SewerLens wrote it; "
+            "rename it to keep the changes, or delete it"
+        )
 
     def _write(self, ledger: Ledger) -> None:
         in_order = ledger.model_copy(update={"files": dict(sorted(ledger.files.items()))})

@@ -56,6 +56,7 @@ class ReportFinder:
         """The nearest report of the review's footage."""
         wanted = saved.source_digest if isinstance(saved, Review) else saved.report_id
         level = [self._given] if self._given else [file.parent, Path(saved.folder), Path()]
+        level = list(filter(os.path.isdir, level))
         for _ in range(_DEEPEST + 1):
             if found := next((folder for folder in level if _is_known_as(folder, wanted)), None):
                 return found
@@ -70,7 +71,7 @@ class ReportFinder:
             entries = self._archives.setdefault(archive.root, archive).catalog.entries
             named = [folder / name for name, entry in entries.items() if wanted in entry.ids]
             return named or sorted(folder.glob(f"*/{EARLIER}/*"))
-        with contextlib.suppress(OSError, ValueError):
+        with contextlib.suppress(OSError):
             return sorted(path for path in folder.glob("[!.]*") if path.is_dir())
         return []
 

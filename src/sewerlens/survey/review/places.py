@@ -24,7 +24,7 @@ def time_of(observation: Observation) -> float | None:
 def likeness(earlier: Observation, later: Observation, *, any_label: bool = False) -> float:
     """0 for two things; more, the better they agree. Only with `any_label` may labels differ."""
     is_same_kind = meaning_of(earlier.label) == meaning_of(later.label)
-    if not (is_same_kind or any_label):
+    if not (is_same_kind or any_label) or _are_apart_in_time(earlier, later):
         return 0
     first, second = earlier.boxes, later.boxes
     if shared := first.keys() & second.keys():
@@ -57,14 +57,18 @@ def pair_off(
     return partners
 
 
+def _are_apart_in_time(first: Observation, second: Observation) -> bool:
+    if first.start_time is None or second.start_time is None:
+        return False
+    last_start = max(first.start_time, second.start_time)
+    return last_start > min(
+        first.end_time or first.start_time, second.end_time or second.start_time
+    )
+
+
 def _coincide(first: Observation, second: Observation) -> bool:
-    """For observations with no picture in common, as after another sampling rate."""
-    if (
-        first.start_time is None
-        or second.start_time is None
-        or first.start_time > (second.end_time or second.start_time)
-        or second.start_time > (first.end_time or first.start_time)
-    ):
+    """For observations at one time with no picture in common, as after another sampling rate."""
+    if first.start_time is None or second.start_time is None:
         return False
     if (
         first.distance is not None
