@@ -23,14 +23,14 @@ _MIN_DETAIL_SHARE = 0.012  # Of the highlights, since a dim picture's detail is 
 def why_unseen(small: Pixels) -> str | None:
     """Why a `thumbnail` cannot be inspected, or None if it can."""
     smooth = cv2.blur(cv2.medianBlur(small, 5), (3, 3))
-    low, high = _quantiles(smooth, 0.15, 0.85)
-    [grain] = _quantiles(cv2.absdiff(small, smooth), 0.5)
+    low, high = quantiles(smooth, 0.15, 0.85)
+    [grain] = quantiles(cv2.absdiff(small, smooth), 0.5)
     if high - low <= _MIN_CONTRAST + 0.75 * grain:  # Black, a no-signal colour, or snow.
         return NO_PICTURE
-    [highlights] = _quantiles(smooth[_INNER], 0.99)
+    [highlights] = quantiles(smooth[_INNER], 0.99)
     if highlights < _MIN_HIGHLIGHTS:
         return TOO_DARK
-    [marks] = _quantiles(np.abs(detail(small)), 0.9)
+    [marks] = quantiles(np.abs(detail(small)), 0.9)
     if marks < min(_MIN_DETAIL, _MIN_DETAIL_SHARE * highlights):
         return OBSCURED
     return TEST_PATTERN if _even_share(small[_INNER]) > _MOST_EVEN_SHARE else None
@@ -50,6 +50,7 @@ def _even_share(small: Pixels) -> float:
     return float(((spread <= 1) & lit).sum() / max(lit.sum(), small.size // 4))
 
 
-def _quantiles(values: Array, *shares: float) -> list[float]:
-    ordered = np.sort(values, None, "stable")
+def quantiles(values: Array, *shares: float) -> list[float]:
+    """Several times faster than NumPy's, for so few values."""
+    ordered = np.sort(values, None, "stable" if values.dtype == np.uint8 else None)
     return [float(ordered[int(share * ordered.size)]) for share in shares]

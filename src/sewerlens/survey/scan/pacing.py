@@ -23,6 +23,11 @@ LONGEST_STEP_RADII = 1.1
 MEASURING_RATE = 4
 # From this speed in radii a second, frames that the decoder usually skips are needed too.
 _FAST = 4.0
+# Up to this speed, one measurement does for two while the speed stays about the same.
+_SLOW = LONGEST_STEP_RADII * MEASURING_RATE / 2
+_STEADY_SHARE = 0.4
+# Where even neighbouring frames do not match, they are tried again only after this long.
+_SMOOTH_SECONDS = 1.5
 
 
 class Neighbour(NamedTuple):
@@ -98,19 +103,28 @@ def _advance(waypoints: Sequence[_Waypoint]) -> float | None:
 
 def _waypoints(video: VideoReader, rate: float, previews: "_Previews") -> Iterator[_Waypoint]:
     """A few frames a second, and as many between them as it takes to measure each step."""
-    follower, waiting = _Follower(), []
-    last_slots = None
+    follower = _Follower()
+    held: list[DecodedFrame] = []
+    waiting: list[DecodedFrame] = []
+    last_slots = (-1, -1)
     video.every_frame = True
     for frame in video.decoded(rate):
         previews.offer(frame)
         waiting.append(frame)
         slots = slot_of(frame.time, rate), slot_of(frame.time, MEASURING_RATE)
-        if slots != last_slots:
+        if slots == last_slots:
+            continue
+        if held:
+            yield from follower.follow_at_once(held, waiting)
+            held = []
+        elif slots[0] == last_slots[0] and 0 < (follower.speed or 0) <= _SLOW:
+            held = waiting
+        else:
             yield from follower.follow(waiting)
-            video.every_frame = follower.speed is None or follower.speed > _FAST
-            last_slots, waiting = slots, []
-    if waiting:
-        yield from follower.follow(waiting)
+        video.every_frame = follower.speed is None or follower.speed > _FAST
+        last_slots, waiting = slots, []
+    if held or waiting:
+        yield from follower.follow(held + waiting)
 
 
 class _Follower:
@@ -119,8 +133,25 @@ class _Follower:
     def __init__(self) -> None:
         self.speed: float | None = None
         self._view: PipeView | None = None
-        self._time = 0.0
+        self._time = self._smooth_until = 0.0
         self._roll = RollMeter()
+
+    def follow_at_once(
+        self, first: list[DecodedFrame], second: list[DecodedFrame]
+    ) -> list[_Waypoint]:
+        """`follow` for both. A step that is as expected is measured once, and shared out."""
+        middle, end, view = first[-1], second[-1], PipeView(second[-1].sketch())
+        step = measure_step(self._view, view) if self._view else None
+        seconds = end.time - self._time
+        expected = (self.speed or 0) * seconds
+        if not step or abs(abs(step.advance) - expected) >= _STEADY_SHARE * expected:
+            return self.follow(first) + self.follow(second, view)
+        share = (middle.time - self._time) / seconds
+        last = self._arrive(end, view, step)
+        return [
+            _Waypoint(frame, Step(part * step.advance), part * last.radii, last.roll)
+            for frame, part in ((middle, share), (end, 1 - share))
+        ]
 
     def follow(self, frames: list[DecodedFrame], view: PipeView | None = None) -> list[_Waypoint]:
         """The way to the last of the frames, whose `view` it is, halved into short steps."""
@@ -133,13 +164,14 @@ class _Follower:
             return [_Waypoint(frames[-1], Step(0.0), 0.0, self._roll.roll)]
         step = measure_step(before, view)
         is_short = step and abs(step.advance) <= LONGEST_STEP_RADII
-        if is_short or len(frames) == 1 or not (before.centre or view.centre):
+        can_tell = step or ((before.centre or view.centre) and self._time >= self._smooth_until)
+        if is_short or len(frames) == 1 or not can_tell:
             return [self._arrive(frames[-1], view, step)]
         half = len(frames) // 2
         first = self.follow(frames[:half])
-        # If even neighbouring frames do not match, the wall is too smooth to go by.
-        is_hopeless = not any(waypoint.step for waypoint in first)
-        return first + self.follow(frames[-1:] if is_hopeless else frames[half:], view)
+        if not any(waypoint.step for waypoint in first):
+            self._smooth_until = self._time + _SMOOTH_SECONDS
+        return first + self.follow(frames[half:], view)
 
     def _arrive(self, frame: DecodedFrame, view: PipeView, step: Step | None) -> _Waypoint:
         seconds = frame.time - self._time

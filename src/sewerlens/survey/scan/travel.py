@@ -15,7 +15,7 @@ import numpy as np
 from sewerlens.core.decoding import Array, Pixels, Size
 from sewerlens.survey.scan.camera import find_centre, has_changed
 from sewerlens.video.picture import SKETCH_HEIGHT, thumbnail
-from sewerlens.video.visibility import detail
+from sewerlens.video.visibility import detail, quantiles
 
 _FOCAL_LENGTH = 0.6 * SKETCH_HEIGHT
 _AHEAD = np.linspace(1.1, 5.9, 48, dtype=np.float32)
@@ -57,8 +57,9 @@ class PipeView:
         if not has_changed(self.small, other.small, _CHANGED_SHARE):
             return False
         own, theirs = self._pattern, other._pattern
-        change, strength = np.median(np.abs(own - theirs)), np.median(np.abs(own) + np.abs(theirs))
-        return bool(change >= _CHANGED_PATTERN_SHARE * strength)
+        [change] = quantiles(np.abs(own - theirs), 0.5)
+        [strength] = quantiles(np.abs(own) + np.abs(theirs), 0.5)
+        return change >= _CHANGED_PATTERN_SHARE * strength
 
     @cached_property
     def _pattern(self) -> Array:
