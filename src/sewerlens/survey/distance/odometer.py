@@ -24,6 +24,7 @@ _FASTEST_USUAL_SPEED = 0.3
 _RADII_IN_EITHER_UNIT = (0.2, 0.7)
 _NEAR_METRES = 0.3
 _UNREAD_SECONDS = 3.0
+_SURE_RADII = 2.5
 _STUCK_METRES, _STUCK_RADII = 1.2, 8.0
 
 
@@ -214,6 +215,10 @@ class Odometer:
             or self.is_stuck((start, self._values[after - 1]), (end, self._values[after]))
         ):
             return None
+        # The camera may have started or stopped between two readings.
+        whole, part = self._progress.between(start, end), self._progress.between(start, time)
+        if whole and part is not None and 0 <= part / whole <= 1 and abs(whole) > _SURE_RADII:
+            time = start + (end - start) * part / whole
         return interpolate((start, series[after - 1]), (end, series[after]), time)
 
 

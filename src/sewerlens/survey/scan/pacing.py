@@ -163,9 +163,7 @@ class _Follower:
             self.speed = 0.0
             return [_Waypoint(frames[-1], Step(0.0), 0.0, self._roll.roll)]
         step = measure_step(before, view)
-        is_short = step and abs(step.advance) <= LONGEST_STEP_RADII
-        can_tell = step or ((before.centre or view.centre) and self._time >= self._smooth_until)
-        if is_short or len(frames) == 1 or not can_tell:
+        if len(frames) == 1 or not self._needs_halving(frames[-1].time, view, step):
             return [self._arrive(frames[-1], view, step)]
         half = len(frames) // 2
         first = self.follow(frames[:half])
@@ -173,11 +171,18 @@ class _Follower:
             self._smooth_until = self._time + _SMOOTH_SECONDS
         return first + self.follow(frames[half:], view)
 
+    def _needs_halving(self, time: float, view: PipeView, step: Step | None) -> bool:
+        if step:
+            return abs(step.advance) > LONGEST_STEP_RADII
+        looks_along = bool(view.centre or (self._view and self._view.centre))
+        was_fast = (self.speed or 0) * (time - self._time) > LONGEST_STEP_RADII
+        return looks_along and (was_fast or self._time >= self._smooth_until)
+
     def _arrive(self, frame: DecodedFrame, view: PipeView, step: Step | None) -> _Waypoint:
         seconds = frame.time - self._time
         if step and seconds:
             self.speed = abs(step.advance) / seconds
-        guess = (self.speed or 0) * seconds if view.centre else 0
+        guess = (self.speed or 0) * seconds
         self._roll.add(view, step)
         self._view, self._time = view, frame.time
         return _Waypoint(frame, step, abs(step.advance) if step else guess, self._roll.roll)
