@@ -145,7 +145,7 @@ def test_isybau_master_data_place_a_pipe_and_frames_become_times(files, tmp_path
     [
         ("isybau", "<Station>4.20<", "<Station>four<", "Station is 'four', not a number"),
         ("ribx", "<G>09<", "<G>13<", "G is 13, not an hour from 1 to 12"),
-        ("en13508", "2024-03-09", "03/09/2024", "could have the day or the month first"),
+        ("en13508", "2024-03-09", "2024-13-13", "ABF is '2024-13-13', not a date"),
         ("csv", ",4.2,", ",4.2.1,", "distance cannot be read"),
     ],
 )
@@ -224,6 +224,17 @@ def test_a_file_that_names_its_system_is_projected(files, tmp_path):
     convert(path, "gpkg", tmp_path / "map.gpkg", crs="EPSG:4326")
     _, lines, _ = layer(tmp_path / "map.gpkg", "pipes")
     assert lines[0].coords[0] == pytest.approx((9, 51.451), abs=0.001)
+
+
+def test_a_run_whose_flow_is_not_known_still_has_its_nodes(files, tmp_path):
+    path = changed(files["ribx"], tmp_path, "<AAK>B</AAK>", "")
+    for source in (path, files["ribx"]):
+        convert(source, "gpkg", tmp_path / "map.gpkg", crs="EPSG:25832")
+        _, points, _ = layer(tmp_path / "map.gpkg", "observations")
+        assert points[0].coords[0] == (500030, 5700040)
+    sheet = write_log(tmp_path, "pipe_id,direction\n007,upstream\n")
+    done = convert(path, "isybau", tmp_path / "out", surveys=sheet)
+    assert meaning(done.path) == meaning(files["isybau"])
 
 
 def test_the_commands(tmp_path):

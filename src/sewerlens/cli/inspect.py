@@ -32,7 +32,7 @@ def inspect(
     out: Annotated[Path, typer.Option(help="The folder for the report, or for one each.")],
     surveys: Annotated[
         Path | None,
-        typer.Option(metavar="CSV", help="Each file's pipe, manholes, date, size and so on."),
+        typer.Option(metavar="FILE", help="A sheet or exchange file with each video's pipe facts."),
     ] = None,
     distance_log: Annotated[
         Path | None, typer.Option(metavar="CSV", help="Time and distance, in place of the counter.")

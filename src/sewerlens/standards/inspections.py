@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from pydantic import Field
 
@@ -33,6 +33,7 @@ class Entry(Coding):
         time: Seconds into the video.
         review: None for what an operator logged.
         detected_code: The model's own code, where a reviewer chose another.
+        is_feature: Whether it is known to be no defect, whatever its code.
         extra: The source's other fields, by its own names.
     """
 
@@ -45,6 +46,7 @@ class Entry(Coding):
     photo: str | None = None
     review: Review | None = None
     detected_code: str | None = None
+    is_feature: bool = False
     extra: dict[str, str] = Field(default_factory=dict)
 
     @property
@@ -53,7 +55,15 @@ class Entry(Coding):
         if self.code in CODES:
             return CODES[self.code].kind == "defect"
         # The standard's AE codes record a change in the pipe's shape, material and the like.
-        return not (self.code or "").startswith(("AE", "BC", "BD"))
+        return not (self.is_feature or (self.code or "").startswith(("AE", "BC", "BD")))
+
+
+class Node(NamedTuple):
+    """One end of a pipe."""
+
+    name: str | None
+    x: float | None = None
+    y: float | None = None
 
 
 class Frame(NamedTuple):
@@ -72,6 +82,7 @@ class Inspection:
         place: Where it was read, for messages; in a file, that is at `line`.
         unit: Of the entries' distances and of `inspected_length`; None if not known.
         folder: What photos' paths are relative to.
+        route: Its start and its far end, where the file does not say which is upstream.
         looked_for: The codes that a model can find; None for an operator's log.
     """
 
@@ -87,6 +98,7 @@ class Inspection:
     looked_for: frozenset[str] | None = None
     frames: tuple[Frame, ...] = ()
     line: int = 0
+    route: tuple[Node, Node] | None = None
 
     @property
     def name(self) -> str:
@@ -95,13 +107,25 @@ class Inspection:
         return self.pipe.id or nodes or self.video or self.place
 
     @property
-    def nodes(self) -> tuple[str | None, str | None]:
+    def ends(self) -> tuple[Node, Node]:
         """Where the camera started, and where it was heading."""
-        ends = (self.pipe.upstream_manhole, self.pipe.downstream_manhole)
-        if self.pipe.direction and any(ends):
-            return ends if self.pipe.direction == "downstream" else (ends[1], ends[0])
+        pipe = self.pipe
+        upstream, downstream = pipe_ends(pipe)
+        if pipe.direction and (upstream != Node(None) or downstream != Node(None)):
+            return (
+                (upstream, downstream) if pipe.direction == "downstream" else (downstream, upstream)
+            )
         start, finish = self.last(START_NODE), self.last(FINISH_NODE)
-        return start.text_1 if start else None, finish.text_1 if finish else None
+        return self.route or (
+            Node(start.text_1 if start else None),
+            Node(finish.text_1 if finish else None),
+        )
+
+    @property
+    def nodes(self) -> tuple[str | None, str | None]:
+        """The names of its `ends`."""
+        start, finish = self.ends
+        return start.name, finish.name
 
     @property
     def withheld(self) -> int:
@@ -166,11 +190,27 @@ class Inspection:
     def completed_by(self, known: PipeFacts) -> "Inspection":
         """The same, with the facts that it lacks taken from `known`."""
         facts = known.model_dump(exclude_none=True) | self.pipe.model_dump(exclude_none=True)
-        if direction := facts.get("direction"):
-            names = ("upstream_manhole", "downstream_manhole")
-            ends = zip(names, self.nodes[:: 1 if direction == "downstream" else -1], strict=True)
-            facts = dict(ends) | facts
+        if (direction := facts.get("direction")) and not self.pipe.direction:
+            facts = node_facts(self.ends, direction) | facts
         return replace(self, pipe=PipeFacts(**facts))
+
+
+def pipe_ends(pipe: PipeFacts) -> tuple[Node, Node]:
+    """The upstream and the downstream one."""
+    return (
+        Node(pipe.upstream_manhole, pipe.upstream_x, pipe.upstream_y),
+        Node(pipe.downstream_manhole, pipe.downstream_x, pipe.downstream_y),
+    )
+
+
+def node_facts(route: tuple[Node, Node], direction: str) -> dict[str, Any]:
+    """The pipe's facts that follow from a run's start and far end."""
+    ends = ("upstream", "downstream")[:: 1 if direction == "downstream" else -1]
+    return {
+        f"{end}_{name}": value
+        for end, node in zip(ends, route, strict=True)
+        for name, value in zip(("manhole", "x", "y"), node, strict=True)
+    }
 
 
 @dataclass

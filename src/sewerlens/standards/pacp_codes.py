@@ -43,7 +43,7 @@ _FAMILIES = """
     T=BCA RP=BCB L=BCC
 """
 # Only read: more letters follow them.
-_BEGINNINGS = "A=BCE M=BDB MWL=BDD K=BAA"
+_BEGINNINGS = "A=BCE M=BDB MMC=BDB G=BDB K=BAA"
 # These say how the connection or repair was made, which the EN code does not.
 _GUESSES = {"BAG": "T", "BAH": "T", "BAL": "RP"}
 _BALL_FROM_PERCENT = 50

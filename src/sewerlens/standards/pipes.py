@@ -88,12 +88,10 @@ def _parse(text: str, forms: tuple[str, ...]) -> datetime.date | None:
 
 
 @lru_cache(maxsize=4096)
-def parse_date(text: str) -> datetime.date | None:
-    """None if it is no date; `ValueError` if it could be either of two."""
-    dates = set(possible_dates(text).values())
-    if len(dates) > 1:
-        raise ValueError(f"'{text}' could have the day or the month first; write it as YYYY-MM-DD")
-    return dates.pop() if dates else None
+def parse_date(text: str, order: DateOrder) -> datetime.date | None:
+    """`order` decides if it could be either of two. None if it is no date."""
+    dates = possible_dates(text)
+    return dates.get(order) or next(iter(dates.values()), None)
 
 
 def parse_direction(text: str) -> str | None:

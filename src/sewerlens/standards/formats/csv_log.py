@@ -198,7 +198,7 @@ def write(log: Log, path: Path, tally: Tally) -> None:
 
     def rows() -> Iterator[list[Any]]:
         for position, inspection in tally.each(log, lambda inspection: inspection):
-            tally.omit(inspection.extra)
+            tally.omit_header(inspection)
             tally.rows += len(inspection.entries)
             start = [*map(_cell, _run_values(inspection, position + 1))]
             if not inspection.entries:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from typing import Any
 
 from sewerlens.standards.codes import FINISH_NODE, START_NODE
 from sewerlens.standards.formats.values import (
@@ -13,7 +12,7 @@ from sewerlens.standards.formats.values import (
     parse_number,
 )
 from sewerlens.standards.formats.writing import Tally, remark_of, use_code
-from sewerlens.standards.inspections import Entry, Inspection
+from sewerlens.standards.inspections import Entry, Inspection, Node, node_facts, pipe_ends
 from sewerlens.standards.materials import MATERIAL_CODES, USE_CODES, Vocabulary
 from sewerlens.standards.pipes import PipeFacts
 from sewerlens.standards.spans import rows_of
@@ -37,43 +36,51 @@ def read_inspection(header: Fields, rows: Iterable[Fields], position: str = "") 
     )
     named = (row.rest["N"].rpartition("|")[0] for row in rows if "N" in row.rest)
     video = header.text("ABS") or next(filter(None, named), None)
-    direction = header.term("AAK", _DIRECTIONS)
+    entries = [_read_entry(row, video, digits_are_times) for row in rows]
+    direction, route = header.term("AAK", _DIRECTIONS), _read_route(header, entries, position)
     pipe = PipeFacts(
         id=header.text("AAA"),
         direction=direction,
-        date=header.date("ABF"),
+        date=header.date("ABF", "day first"),
         street=header.text("AAJ"),
         inspector=header.text("ABH"),
         length=header.size("ABQ"),
         diameter=header.size("ACB"),
         material=header.term("ACD", MATERIAL_CODES["en"]),
         sewer_use=header.term("ACK", USE_CODES["en"]),
-        **_read_nodes(header, direction, position),
+        **(node_facts(route, direction) if route and direction else {}),
     )
-    entries = [_read_entry(row, video, digits_are_times) for row in rows]
     note = header.text("ADE")
     return Inspection(
-        pipe, entries, header.place, video=video, note=note, extra=header.filled(), line=header.line
+        pipe,
+        entries,
+        header.place,
+        video=video,
+        note=note,
+        extra=header.filled(),
+        line=header.line,
+        route=route,
     )
 
 
-def _read_nodes(header: Fields, direction: str | None, position: str) -> dict[str, Any]:
-    """Nodes 1 and 2 come in either order; the start node and the direction tell which is which."""
-    start, first, second = (header.rest.get(name) for name in ("AAB", "AAD", "AAF"))
-    if not direction or (start and first and second and start not in (first, second)):
-        return {}
-    starts_at_second = bool(start) and (start == second != first or (not second and start != first))
-    if start and not first and not second:
-        starts_at_second = False
-    first_is_upstream = (direction == "downstream") != starts_at_second if start else True
-    first, second = (first, second or start) if starts_at_second else (first or start, second)
-    ends = ("upstream", "downstream") if first_is_upstream else ("downstream", "upstream")
-    facts: dict[str, Any] = {f"{ends[0]}_manhole": first, f"{ends[1]}_manhole": second}
-    for end, name in zip(ends, ("AAE", "AAG"), strict=True):
-        numbers = [parse_number(word) for word in header.rest.get(name + position, "").split()]
-        if len(numbers) in (2, 3) and None not in numbers:
-            facts[f"{end}_x"], facts[f"{end}_y"] = numbers[:2]
-    return facts
+def _read_route(header: Fields, entries: list[Entry], position: str) -> tuple[Node, Node] | None:
+    """Nodes 1 and 2 come in either order, so only the start node tells which way the run went."""
+
+    def node(name: str, place: str) -> Node:
+        numbers = [parse_number(word) for word in header.rest.get(place + position, "").split()]
+        is_point = len(numbers) in (2, 3) and None not in numbers
+        return Node(header.rest.get(name), *(numbers[:2] if is_point else ()))
+
+    first, second = node("AAD", "AAE"), node("AAF", "AAG")
+    opening = next((entry.text_1 for entry in entries if entry.code == START_NODE), None)
+    start = header.rest.get("AAB") or opening
+    if start and start == first.name:
+        return first, second
+    if start and start == second.name:
+        return second, first
+    if not (first.name and second.name):
+        return (node("AAB", "AAC"), second if second.name else first) if start else None
+    return None
 
 
 def _read_entry(row: Fields, video: str | None, digits_are_times: bool) -> Entry:
@@ -107,19 +114,16 @@ def _read_entry(row: Fields, video: str | None, digits_are_times: bool) -> Entry
 def header_values(inspection: Inspection, tally: Tally, keep: bool, position: str = "") -> Values:
     """`keep` if the inspection's `extra` has EN's names."""
     pipe = inspection.pipe
-    start, finish = inspection.nodes
-    ends = [
-        (pipe.upstream_manhole, pipe.upstream_x, pipe.upstream_y),
-        (pipe.downstream_manhole, pipe.downstream_x, pipe.downstream_y),
-    ]
-    if not pipe.upstream_manhole and not pipe.downstream_manhole:
-        ends = [(start, None, None), (finish, None, None)]
-    elif keep and inspection.extra.get("AAD", "") == pipe.downstream_manhole != ends[0][0]:
+    start = inspection.ends[0]
+    ends = list(inspection.ends[:: -1 if pipe.direction == "upstream" else 1])
+    if not any(node.name for node in ends):
+        ends = list(pipe_ends(pipe))
+    if keep and inspection.extra.get("AAD", "") == ends[1].name != ends[0].name:
         ends.reverse()
     seen = inspection.inspected_length if inspection.is_whole else None
     values: Values = {
         "AAA": pipe.id,
-        "AAB": start,
+        "AAB": start.name,
         "AAJ": pipe.street,
         "AAK": _DIRECTIONS.codes.get(pipe.direction or "", _DIRECTION_UNKNOWN),
         "ABF": pipe.date.isoformat() if pipe.date else None,

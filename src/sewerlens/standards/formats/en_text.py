@@ -45,7 +45,7 @@ def read(path: Path, encoding: str | None = None) -> Log:
         if block and (section.kind == "Z" or (section.kind != "C" and kinds & {"C", section.kind})):
             _read_block(block, path, settings["A3"], settings["A5"], log)
             block = []
-        if section.kind in settings:
+        if section.kind in settings and section.value:
             mark = section.value.strip(" ") or section.value[:1]
             if len(mark) != 1 or (section.kind == "A5" and mark == settings["A3"]):
                 raise ExchangeError(
@@ -96,6 +96,9 @@ def _read_block(block: list[_Section], path: Path, separator: str, quote: str, l
         if not header.rest:
             raise ExchangeError(f"{path}, line {block[0].line}: no #B01 says which pipe this is")
     if len(log.errors) > errors:
+        return
+    if "CAA" in header.rest and "AAA" not in header.rest:
+        log.unread["inspections of manholes"] += 1
         return
     with one_pipe(log, header.rest, "AAA"):
         rows = (row for s in block if s.kind == "C" for row in _rows(s, path, separator, quote))

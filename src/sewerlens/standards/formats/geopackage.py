@@ -56,7 +56,8 @@ def write(
     transformer = cache(lambda: _transformer(log.crs, crs))
 
     def features(inspection: Inspection) -> tuple[Feature, list[Feature]]:
-        require(inspection, (*COORDINATES, "direction"))
+        is_placed = all(None not in (node.x, node.y) for node in inspection.ends)
+        require(inspection, () if is_placed else (*COORDINATES, "direction"))
         return _features(inspection.in_metres(), grade(inspection), tally, transformer())
 
     layers: dict[str, list[Feature]] = {name: [] for name in _LAYERS}
@@ -98,15 +99,13 @@ def _features(
     inspection: Inspection, grade: Grade, tally: Tally, transformer: Transformer
 ) -> tuple[Feature, list[Feature]]:
     pipe = inspection.pipe
-    upstream = transformer.transform(pipe.upstream_x, pipe.upstream_y)
-    downstream = transformer.transform(pipe.downstream_x, pipe.downstream_y)
-    on_map = _metres_between(upstream, downstream, transformer.target_crs)
+    start, end = (transformer.transform(node.x, node.y) for node in inspection.ends)
+    on_map = _metres_between(start, end, transformer.target_crs)
     if not math.isfinite(on_map):
         raise ExchangeError("its coordinates do not fit the coordinate system")
     # Counters drift, so a run that reached the far node is stretched to fit.
     finish = inspection.last(FINISH_NODE)
     length = (finish and finish.distance) or pipe.length or on_map or 1
-    start, end = (upstream, downstream)[:: 1 if pipe.direction == "downstream" else -1]
 
     def point(entry: Entry) -> Feature:
         tally.omit(entry.extra)
@@ -123,7 +122,8 @@ def _features(
         *(grade.is_whole, grade.waiting, "; ".join(grade.to_settle) or None, inspection.video),
         *(getattr(pipe, name) for name in _PIPE_FACTS),
     )
-    line = struct.pack("<BIIdddd", 1, 2, 2, *upstream, *downstream)
+    with_the_flow = (*end, *start) if pipe.direction == "upstream" else (*start, *end)
+    line = struct.pack("<BIIdddd", 1, 2, 2, *with_the_flow)
     return (line, values), [*map(point, inspection.entries)]
 
 

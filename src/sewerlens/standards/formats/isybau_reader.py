@@ -13,13 +13,12 @@ from sewerlens.standards.formats.isybau_layout import (
     INSPECTED,
     NAMESPACE,
 )
-from sewerlens.standards.formats.values import Fields, one_pipe, parse_number
+from sewerlens.standards.formats.values import Fields, one_pipe, parse_clock_time, parse_number
 from sewerlens.standards.formats.xml_files import (
     Element,
     ElementFields,
     local_name,
     read_pieces,
-    root_of,
 )
 from sewerlens.standards.inspections import Entry, Inspection, Log
 from sewerlens.standards.materials import MATERIAL_CODES, USE_CODES
@@ -55,9 +54,12 @@ def read(path: Path, encoding: str | None = None) -> Log:
         else:
             header = ElementFields(element, path, CONTAINERS, "RZustand")
             with one_pipe(log, header.rest, "Objektbezeichnung"):
+                if element.findall("{*}OptischeInspektion")[1:]:
+                    raise header.fault("OptischeInspektion", "may come only once for each record")
                 log.inspections.append(_read_inspection(header))
-    if not root_of(path).tag.startswith(f"{{{NAMESPACE}}}"):
-        log.frame = []  # It would not be valid as 2013.
+    opening = str(log.frame[0]) if log.frame else ""
+    if not (NAMESPACE in opening and re.search(r"<Version>\s*2013", opening)):
+        log.frame = []  # Another version's would not be valid as 2013.
     log.crs, log.register = network.crs, network.pipes()
     by_id = {pipe.id: pipe for pipe in log.register}
     for position, inspection in enumerate(log.inspections):
@@ -73,7 +75,7 @@ def _read_inspection(header: ElementFields) -> Inspection:
         upstream_manhole=header.text("KnotenZulauf"),
         downstream_manhole=header.text("KnotenAblauf"),
         direction=header.parsed("Inspektionsrichtung", DIRECTIONS.names.get, "O or U"),
-        date=header.date("Inspektionsdatum"),
+        date=header.date("Inspektionsdatum", "day first"),
         street=header.text("Strassenname"),
         inspector=header.text("NameUntersucher"),
         diameter=header.size("Profilhoehe"),
@@ -107,6 +109,9 @@ def _read_entry(row: Fields) -> Entry:
         if frames < FRAMES_PER_SECOND:
             time = round(time + frames / FRAMES_PER_SECOND, 2)
             del row.rest["Timecode"]
+    for name in ("Timecode", "Videozaehler"):  # Some programs write h:mm:ss, which 2013 forbids.
+        if ":" in row.rest.get(name, ""):
+            time = row.parsed(name, parse_clock_time, "a time in the video")
     mark = (row.letters("Streckenschaden") or "") + (row.text("StreckenschadenLfdNr") or "")
     return row.entry(
         code=code,

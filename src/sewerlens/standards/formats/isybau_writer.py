@@ -73,7 +73,7 @@ def _piece(inspection: Inspection, tally: Tally, keep: bool, refilled: bool) -> 
     if keep:
         values |= inspection.extra | ({} if refilled else {"Auftragskennung": "1"})
     else:
-        tally.omit(inspection.extra)
+        tally.omit_header(inspection)
     if not refilled:
         tally.omit_fields(pipe, ("length", *COORDINATES))
     element = etree.Element(INSPECTED)

@@ -1,6 +1,5 @@
 """PACP 7's tables as CSV files in one folder. NASSCO has not certified this."""
 
-import datetime
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -31,7 +30,6 @@ from sewerlens.standards.pipes import (
     METRES,
     MILLIMETRES_PER_INCH,
     PipeFacts,
-    parse_date,
     parse_direction,
 )
 from sewerlens.standards.spans import rows_of
@@ -142,12 +140,6 @@ def _join(row: Fields, media: list[RowFields], kind: str, log: Log) -> None:
             log.unread[f"further {kind.lower()}s of one row"] += len(media) - 1
 
 
-def _parse_date(text: str) -> datetime.date | None:
-    """Access writes the month first, and a time after the date."""
-    found = re.match(r"([0-9]{1,2})/([0-9]{1,2})/([0-9]{4})\b", text)
-    return datetime.date(int(found[3]), int(found[1]), int(found[2])) if found else parse_date(text)
-
-
 def _read_inspection(header: Fields, rows: list[RowFields]) -> Inspection:
     is_imperial = header.flag("IsImperial")
     if is_imperial is None:
@@ -158,7 +150,7 @@ def _read_inspection(header: Fields, rows: list[RowFields]) -> Inspection:
         upstream_manhole=header.text("Upstream_MH"),
         downstream_manhole=header.text("Downstream_MH"),
         direction=header.parsed("Direction", parse_direction, "upstream or downstream"),
-        date=header.date("Inspection_Date", _parse_date),
+        date=header.date("Inspection_Date", "month first"),
         inspector=header.text("Surveyed_By"),
         street=header.text("Street"),
         diameter=_times(header.size("Height"), millimetres),
@@ -263,7 +255,8 @@ def _take(row: Row, kind: str) -> Row:
 def _header(inspection: Inspection, tally: Tally, keep: bool) -> Row:
     pipe, is_imperial = inspection.pipe, inspection.unit == "ft"
     tally.omit_fields(pipe, COORDINATES)
-    tally.omit(() if keep else inspection.extra)
+    if not keep:
+        tally.omit_header(inspection)
     return {
         "Pipe_Segment_Reference": pipe.id,
         "Inspection_Date": pipe.date and pipe.date.isoformat().replace("-", ""),

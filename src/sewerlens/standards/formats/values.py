@@ -11,7 +11,7 @@ from sewerlens.core.errors import ExchangeError
 from sewerlens.standards.codes import FINISH_NODE, REMARK, START_NODE
 from sewerlens.standards.inspections import MODEL_MARK, UNCODED_MARK, Entry, Log
 from sewerlens.standards.materials import Vocabulary
-from sewerlens.standards.pipes import parse_date
+from sewerlens.standards.pipes import DateOrder, parse_date
 
 MAX_NUMBER = 1e9
 
@@ -105,12 +105,9 @@ class Fields:
         """Yes or no, in any format's spelling."""
         return self.parsed(name, lambda text: _FLAGS.get(text.lower()), "yes or no")
 
-    def date(self, name: str, parse: Callable[[str], Any] = parse_date) -> datetime.date | None:
-        """One that could be read in two ways is refused."""
-        try:
-            return self.parsed(name, parse, "a date")
-        except ValueError as error:
-            raise self.fault(name, f"is unclear: {error}") from error
+    def date(self, name: str, order: DateOrder) -> datetime.date | None:
+        """`order` is the custom where the format is used, for a date such as 03/04/2024."""
+        return self.parsed(name, lambda text: parse_date(text, order), "a date")
 
     def clock(self, first: str, second: str) -> dict[str, int | None]:
         """`clock_from` and `clock_to`. German files write 00 for no position, and for 12."""

@@ -64,6 +64,12 @@ class Tally:
         groups = {name.partition("/")[0].partition("[")[0] for name in names}
         self.left_out.update(sorted(groups - _RESTATED))
 
+    def omit_header(self, inspection: Inspection) -> None:
+        """Count an inspection's own fields as left out."""
+        self.omit(inspection.extra)
+        if "AAD" in inspection.extra and not inspection.pipe.upstream_manhole:
+            self.left_out["nodes 1 and 2, since it is not known which is upstream"] += 1
+
     def omit_fields(self, record: object, names: Iterable[str]) -> None:
         """Count those of the record's fields that have a value."""
         for name in names:

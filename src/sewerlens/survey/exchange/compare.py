@@ -28,9 +28,14 @@ from sewerlens.survey.exchange.sources import AnyPath, read_source
 
 Job = Literal["log", "history"]
 
-PAGE, TABLE, SCORES = "comparison.html", "comparison.csv", "scores.csv"
+PAGE, TABLE, SCORES = "comparison.html", "comparison.csv", "comparison_scores.csv"
 # A log is typed up within days of its footage.
 _SAME_SURVEY_DAYS = 7
+# The time to pair them grows with the square.
+_MAX_ROWS = 1000
+_TOO_MANY = (
+    f"{{}}: over {_MAX_ROWS} rows in one inspection, so it is not compared; is pipe_id missing?"
+)
 _ITEM_FIELDS = ("code", "description", "distance", "end_distance", "clock_from", "clock_to")
 _ENTRY_FIELDS = ("quantity_1", "time", "review", "note", "photo")
 _COLUMNS = (
@@ -90,6 +95,10 @@ def compare(
         [*dict.fromkeys(getattr(logs[0], n) + getattr(logs[1], n))] for n in ("notes", "errors")
     )
     partners = [_with_units(pair, notes) for pair in pair_pipes(*(log.inspections for log in logs))]
+    errors += (
+        _TOO_MANY.format(run.place) for log in logs for run in log.inspections if _is_too_long(run)
+    )
+    partners = [pair for pair in partners if not any(run and _is_too_long(run) for run in pair)]
     is_models = [_is_a_models(log) for log in logs]
     job = job or ("log" if sum(is_models) == 1 and _are_of_one_day(partners) else "history")
     log_is_a = is_models != [True, False]
@@ -123,6 +132,10 @@ def _check_call(folder: Path, job: str | None, tolerance: float, inputs: list[Pa
     for name in (PAGE, TABLE, SCORES):
         if any(given.resolve() == (folder / name).resolve() for given in inputs):
             raise UsageError(f"{folder / name} is an input; choose another --out")
+
+
+def _is_too_long(run: Inspection) -> bool:
+    return len(run.entries) > _MAX_ROWS
 
 
 def _is_a_models(log: Log) -> bool:

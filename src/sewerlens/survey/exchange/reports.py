@@ -102,7 +102,7 @@ def _coding(observation: Observation) -> dict[str, Any]:
     coding["char_1"] = observation.char_1 or implied_char_1(observation.label, observation.code)
     if (known := look_up(observation.label)) and known.pacp == observation.pacp:
         coding["pacp"] = None  # Only the label's family; the coding may say more.
-    return coding
+    return coding | {"is_feature": observation.kind == "feature"}
 
 
 def _entry(observation: Observation, survey: Survey) -> Entry:
