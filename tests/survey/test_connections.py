@@ -65,6 +65,16 @@ def test_a_defect_on_a_laterals_own_box_stays_only_if_it_is_the_surer(score, lab
     assert [found.label for found in observed([*plain(5), *both, *plain(5)])] == labels
 
 
+def test_a_manhole_seen_ahead_does_not_hide_the_pipes_end():
+    ahead = [step(box("manhole", (100, 60, 220, 180)), novel=(112, 64, 208, 112))] * 2
+    end, manhole = sorted(
+        observed([*plain(40), *ahead, *plain(3), *MANHOLE]), key=lambda at: at.distance
+    )
+    assert (end.kind, manhole.code, manhole.end_distance) == ("unusual", "BCE", None)
+    assert manhole.distance == pytest.approx(9)
+    assert coded(observed([*plain(40), *ahead])) == [("feature", "BCE")]
+
+
 def test_a_live_camera_gives_the_same_observations():
     run = LiveRun(Observer((MODEL,), ""))
     frames = frames_of(WHOLE_RUN, counter=False, compared=False)

@@ -9,8 +9,10 @@ from sewerlens.survey.records import picture_time
 from sewerlens.survey.scan.camera import Motion, find_centre
 from sewerlens.survey.scan.frames import Detection, ScannedFrame
 from sewerlens.survey.tracking.observe import observe
+from sewerlens.survey.tracking.run import Observer, observe_run
 from sewerlens.survey.tracking.tracker import Tracker
 from sewerlens.video.picture import thumbnail
+from support.runs import MODEL, box
 from support.surveys import SIZE, TRIPS, mismatches
 
 BOX = (100, 100, 200, 180)
@@ -33,9 +35,9 @@ def observed(trip, seed, counter=True, false_share=0.0):
     odometer, tracker = Odometer(readings if counter else (), "m"), Tracker()
     for time, _, truth, centre, moved in rendered(trip):
         seen = []
-        for defect, box in truth.items():
-            sides = np.tile(np.subtract(box[2:], box[:2]), 2)
-            noisy = (box + rng.normal(0, 0.04, 4) * sides).clip(0, SIZE * 2)
+        for defect, corners in truth.items():
+            sides = np.tile(np.subtract(corners[2:], corners[:2]), 2)
+            noisy = (corners + rng.normal(0, 0.04, 4) * sides).clip(0, SIZE * 2)
             if rng.random() > 0.15:
                 seen.append(Detection(defect.label, rng.uniform(0.4, 0.9), tuple(noisy)))
         if rng.random() < false_share:
@@ -119,11 +121,27 @@ def test_the_picture_agrees_with_the_distance_across_a_reset(surest):
     tracker = Tracker(1)
     for time in range(8):
         side = 9 / (1.5 - odometer.travel_at(time) + 7)
-        box = (192 + side, 144 - side, 192 + 3 * side, 144 + side)
-        seen = [Detection("roots", 0.9 if time == surest else 0.3, box)]
+        corners = (192 + side, 144 - side, 192 + 3 * side, 144 + side)
+        seen = [Detection("roots", 0.9 if time == surest else 0.3, corners)]
         tracker.add(ScannedFrame(time, SIZE, seen, (192, 144), travel=odometer.travel_at(time)))
     [found] = [observe(track, odometer, (), "") for track in tracker.tracks]
     assert 0 <= found.distance - odometer.distance_at(picture_time(found.frame)) <= 1
+
+
+@pytest.mark.parametrize(("advance", "count"), [(0.01, 1), (0.8, 2)])
+def test_a_camera_that_idles_does_not_lose_a_defect(advance, count):
+    tracker = Tracker(1)
+    for time, seen in enumerate([*[[ROOTS]] * 2, *[[]] * 8, *[[ROOTS]] * 2]):
+        tracker.add(ScannedFrame(time, SIZE, seen, (192, 144), advance=advance))
+    assert len(tracker.tracks) == count
+
+
+def test_a_defect_at_the_start_gets_the_count_that_the_operator_sets_there():
+    seen = [[box("crack", BOX, 0.9 if time == 1 else 0.5)] for time in range(6)]
+    frames = [ScannedFrame(time, SIZE, seen[time], travel=14.0) for time in range(6)]
+    odometer = Odometer(enumerate([14, 14, 14, 14, 0.4, 0.4]), "m")
+    [found] = observe_run(frames, Observer((MODEL,), "", {}, odometer), 1).observations
+    assert (found.distance, picture_time(found.frame)) == (0.4, 4)
 
 
 def test_one_still_is_enough():

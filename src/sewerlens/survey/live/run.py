@@ -100,9 +100,7 @@ class LiveRun:
             return []
         oldest = self._frames[0].time
         found = []
-        for track in find_unusual(
-            self._reference, self._defects + self._features, connections.inside
-        ):
+        for track in find_unusual(self._reference, self._defects, connections):
             if now is not None and now < track.start_time + _NAMING_SECONDS:
                 self._unusual_is_due = track.start_time + _NAMING_SECONDS
                 break

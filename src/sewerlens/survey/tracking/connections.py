@@ -49,6 +49,8 @@ class Connections:
     Attributes:
         tracks: The features, with one for each connection.
         inside: The times of the frames that were taken in a manhole, or up a lateral.
+        entered: The manholes among `tracks` that the camera went into. From the pipe, a manhole is
+            seen through the pipe's end, and so its box does not explain what is unusual there.
         is_visiting: Whether the camera has yet to move on from a connection that it turned to.
     """
 
@@ -79,6 +81,12 @@ class Connections:
         self.is_visiting = any(self._is_standing(end - 1, len(frames) - 1) for end in ends)
         others = [track for track in features if track not in self._visits]
         self.tracks = others + self._merged(connections)
+        self.entered = [
+            track
+            for track in self.tracks
+            if meaning_of(track.label) == MANHOLE
+            and any(sighting.sample.time in inside[MANHOLE] for sighting in track.sightings)
+        ]
 
     def in_this_pipe(self, defect: Track) -> Track | None:
         """The defect as it was seen in this pipe, or None if it belongs to a connection."""

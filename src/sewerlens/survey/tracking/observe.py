@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sewerlens.core.catalogue import kind_of
 from sewerlens.survey.distance.odometer import Odometer
 from sewerlens.survey.records import Box, CodeTable, ModelUsed, Observation, codes_of, picture_key
 from sewerlens.survey.tracking.clock import clock_position
@@ -32,14 +33,15 @@ def best_sighting(track: Track) -> Sighting:
     """The one to show: from near its place, and confident, whole and large enough to judge."""
     extent, label = _extent(track), track.label
 
-    def merit(sighting: Sighting) -> tuple[bool, bool, bool, float]:
+    def merit(sighting: Sighting) -> tuple[bool, bool, bool, bool, float]:
         travel, seen = sighting.sample.travel, sighting.seen
         is_near = extent is None or (
             travel is not None and travel >= extent[0].travel - _FARTHEST_PICTURE_METRES
         )
         size = math.sqrt(min(1, sighting.breadth / _WELL_SEEN_BREADTH))
         clarity = seen.score * size * (0.8 if sighting.is_clipped else 1)
-        return is_near, seen.strong, seen.label == label, clarity
+        is_late_enough = sighting.sample.time >= track.shown_from
+        return is_near, seen.strong, seen.label == label, is_late_enough, clarity
 
     return max(track.sightings, key=merit)
 
@@ -109,7 +111,7 @@ def _extent(track: Track) -> tuple[_Place, _Place] | None:
     full_size = np.percentile(list(breadths.values()), 80)
     close = [pair for pair in located if pair[1].breadth >= _FULL_SIZE_SHARE * full_size]
     (start, first), (end, last) = (pick(close, key=lambda pair: pair[0]) for pick in (min, max))
-    if end - start >= _CONTINUOUS_METRES:
+    if end - start >= _CONTINUOUS_METRES and kind_of(track.label) != "feature":
         return (
             _Place(start + _SHORTEST_LEAD_METRES, first.sample.time),
             _Place(end + _SHORTEST_LEAD_METRES, last.sample.time),

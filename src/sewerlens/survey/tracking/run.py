@@ -18,6 +18,7 @@ from sewerlens.survey.tracking.tracks import Track
 from sewerlens.survey.tracking.unusual import UNUSUAL, find_unusual
 from sewerlens.survey.tracking.way_back import join_passes
 
+_SET_OFF_METRES = 0.5
 _START_NODE, _FINISH_NODE = "BCD", "BCE"
 # A run keeps its most unusual stretches: this many, or one for so many views if that is more.
 _UNUSUAL_ALWAYS_KEPT = 10
@@ -91,16 +92,19 @@ def observe_run(
     reference = Reference.of(inspected)
     connections = Connections(inspected, trackers.features.tracks, reference)
     defects = list(filter(None, map(connections.in_this_pipe, trackers.defects.tracks)))
-    tracks = defects + connections.tracks
     unusual: list[Track] = []
     if reference:
         lone_views = not frame_rate or 1 / frame_rate > trackers.defects.sparse_seconds
-        unusual = find_unusual(reference, tracks, connections.inside, lone_views=lone_views)
+        unusual = find_unusual(reference, defects, connections, lone_views=lone_views)
         most = max(_UNUSUAL_ALWAYS_KEPT, math.ceil(len(reference.views) / _VIEWS_FOR_EACH_UNUSUAL))
         unusual = sorted(unusual, key=_strength, reverse=True)[:most]
-    tracks = sorted(tracks + unusual, key=lambda track: track.start_time)
+    tracks = sorted(defects + connections.tracks + unusual, key=lambda track: track.start_time)
     if frame_rate and tracks:
         tracks = join_passes(tracks, frames)
+
+    counted_from = _setting_up_ends(inspected, observer.odometer)
+    for track in tracks:
+        track.shown_from = counted_from
 
     def summed_up(track: Track) -> Ranked:
         if track in unusual:
@@ -112,6 +116,14 @@ def observe_run(
         return Ranked(observer.defect(track), _strength(track), looks_ordinary)
 
     return ObservedRun(tracks, rank_and_group(list(map(summed_up, tracks))), bool(reference))
+
+
+def _setting_up_ends(frames: Sequence[ScannedFrame], odometer: Odometer) -> float:
+    """When the operator last set the counter before setting off. Until then it means nothing."""
+    located = [(frame.time, frame.travel) for frame in frames if frame.travel is not None]
+    set_off = (time for time, travel in located if abs(travel - located[0][1]) > _SET_OFF_METRES)
+    end = next(set_off, math.inf)
+    return max((jump for jump in odometer.jumps if jump <= end), default=0.0)
 
 
 def _strength(track: Track) -> float:

@@ -34,7 +34,8 @@ class Tracker:
             At a low frame rate, it always lasts until the next frame.
         lost_metres: With distances, a track is continued only this near to a place that it was
             seen from, or one frame's travel if that is more.
-        wall_time_share: The rate at which `lost_seconds` run while the camera faces the wall.
+        wall_time_share: The rate at which `lost_seconds` run while the camera faces the wall,
+        idle_speed: or advances by fewer pipe radii a second than this.
         confirm_seconds: Two strong detections confirm a track if they span this long,
         confirm_metres: or this much travel,
         confirm_radii: or this much of the picture's own advance.
@@ -54,6 +55,7 @@ class Tracker:
     lost_seconds: float = 3.0
     lost_metres: float = 0.8
     wall_time_share: float = 0.15
+    idle_speed: float = 0.1
     confirm_seconds: float = 0.18
     confirm_metres: float = 0.1
     confirm_radii: float = 0.6
@@ -123,8 +125,10 @@ class Tracker:
         last = self._recent[-1] if self._recent else None
         self._recent.append(frame)
         if last and frame.moved:
-            share = 1.0 if frame.centre or self.stills else self.wall_time_share
-            self._clock += share * (frame.time - last.time)
+            seconds = frame.time - last.time
+            is_idling = frame.advance is not None and abs(frame.advance) < self.idle_speed * seconds
+            is_driving = self.stills or (frame.centre and not is_idling)
+            self._clock += seconds if is_driving else self.wall_time_share * seconds
         interval = self._interval()
         gap = frame.time - last.time if last else math.inf
         self._is_sparse = min(interval, gap) > self.sparse_seconds or self._is_long_step(

@@ -56,12 +56,14 @@ class Track:
     Attributes:
         abreast: The travel at which the camera draws level with the defect, if its growth tells.
         looked_at: The tracker's clock when it was last seen.
+        shown_from: Its picture is from this time or later, if it was well seen then.
         confirmed: Whether it has been seen often enough not to be a flicker.
     """
 
     sightings: list[Sighting] = field(default_factory=list)
     abreast: float | None = None
     looked_at: float = 0.0
+    shown_from: float = 0.0
     confirmed: bool = False
     strong_count: int = 0
     _votes: Counter[str] = field(default_factory=Counter)

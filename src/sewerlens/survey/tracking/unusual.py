@@ -2,7 +2,7 @@
 
 import itertools
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
@@ -11,6 +11,7 @@ from sewerlens.core.boxes import area, intersection
 from sewerlens.core.decoding import Array
 from sewerlens.survey.records import Box
 from sewerlens.survey.scan.frames import Detection, ScannedFrame
+from sewerlens.survey.tracking.connections import Connections
 from sewerlens.survey.tracking.reference import Reference, higher_neighbours
 from sewerlens.survey.tracking.tracks import Sighting, Track
 
@@ -28,8 +29,8 @@ _LONE_VIEW_MARGIN = 1.3
 
 def find_unusual(
     reference: Reference,
-    detected: Sequence[Track],
-    elsewhere: Collection[float] = (),
+    defects: Sequence[Track],
+    connections: Connections,
     *,
     lone_views: bool = False,
 ) -> list[Track]:
@@ -37,17 +38,18 @@ def find_unusual(
 
     Args:
         reference: The run's.
-        detected: What the models found. A stretch in which one of them is boxed is left out.
-        elsewhere: The times of the frames that were taken in a manhole or up a lateral.
+        defects: A stretch in which one of these is boxed is left out.
+        connections: So is one with a feature, and all that was seen inside one.
         lone_views: Whether frames are so far apart that a defect may show in only one.
     """
     views = reference.views
-    heights = np.where([view.time in elsewhere for view in views], 0, reference.heights)
+    heights = np.where([view.time in connections.inside for view in views], 0, reference.heights)
     is_raised = heights > reference.support
     is_peak = (heights > reference.peak) & (higher_neighbours(heights) > reference.support)
     if lone_views:
         is_peak |= heights > _LONE_VIEW_MARGIN * reference.peak
 
+    detected = [*defects, *(set(connections.tracks) - set(connections.entered))]
     boxed: dict[int, list[Box]] = defaultdict(list)
     for sighting in itertools.chain.from_iterable(track.sightings for track in detected):
         boxed[reference.view_at(sighting.sample.time)].append(sighting.seen.box)
