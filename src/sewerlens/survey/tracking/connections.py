@@ -66,6 +66,7 @@ class Connections:
             self._boxed.setdefault(sighting.sample.time, []).append(sighting)
         visits = list(self._find_visits(reference)) if connections else []
         self._visits = {track: self._visits_of(track, visits) for track in connections}
+        self._places = {track: _place(track) for track in connections}
         inside: dict[str, set[float]] = {MANHOLE: set(), LATERAL: set()}
         for track, own in self._visits.items():
             seen = (frame for visit in own for frame in self._frames_inside(track, visit))
@@ -212,12 +213,13 @@ class Connections:
         if kind == LATERAL and not (self._visits[earlier] or self._visits[later]):
             return False
         metres, seconds = _SAME_PLACE[kind]
-        first, second = _place(earlier), _place(later)
+        first, second = self._places[earlier], self._places[later]
         if first is not None and second is not None:
             return abs(first - second) <= metres
         end, start = self._index(earlier.end_time), self._index(later.start_time)
-        is_cut = any(frame.cut for frame in self._frames[end + 1 : start + 1])
-        return self._moving[start] - self._moving[end] <= seconds and not is_cut
+        return self._moving[start] - self._moving[end] <= seconds and not any(
+            frame.cut for frame in self._frames[end + 1 : start + 1]
+        )
 
 
 def seconds_moved(before: ScannedFrame, now: ScannedFrame) -> float:

@@ -102,9 +102,9 @@ def observe_run(
     if frame_rate and tracks:
         tracks = join_passes(tracks, frames)
 
-    counted_from = _setting_up_ends(inspected, observer.odometer)
+    resets = _resets_before_setting_off(inspected, observer.odometer)
     for track in tracks:
-        track.shown_from = counted_from
+        track.shown_from = max((time for time in resets if time <= track.end_time), default=0.0)
 
     def summed_up(track: Track) -> Ranked:
         if track in unusual:
@@ -118,12 +118,12 @@ def observe_run(
     return ObservedRun(tracks, rank_and_group(list(map(summed_up, tracks))), bool(reference))
 
 
-def _setting_up_ends(frames: Sequence[ScannedFrame], odometer: Odometer) -> float:
-    """When the operator last set the counter before setting off. Until then it means nothing."""
+def _resets_before_setting_off(frames: Sequence[ScannedFrame], odometer: Odometer) -> list[float]:
+    """When the operator set the counter at the start. What it showed before means nothing."""
     located = [(frame.time, frame.travel) for frame in frames if frame.travel is not None]
     set_off = (time for time, travel in located if abs(travel - located[0][1]) > _SET_OFF_METRES)
     end = next(set_off, math.inf)
-    return max((jump for jump in odometer.jumps if jump <= end), default=0.0)
+    return [jump for jump in odometer.jumps if jump <= end]
 
 
 def _strength(track: Track) -> float:
