@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 
 from sewerlens import review
 from sewerlens.survey.records import picture_key
+from support.commands import ROOT
 from support.reports import (
     expect_current,
     found,
@@ -157,3 +158,14 @@ def test_a_draft_of_format_1_is_taken_over(page, tmp_path):
     after = save_and_apply(page, tmp_path)
     assert (after.observations[0].note, after.observations[3].distance) == ("fine", 9)
     assert after.pictures[picture_key(2)].complete
+
+
+def test_a_draft_made_in_a_released_page_outlives_the_upgrade(page, tmp_path):
+    day = shutil.copytree(ROOT / "tests/formats/v1/day", tmp_path / "day")
+    page.goto((day / "reports/0412/report.html").as_uri())
+    page.locator("#observations tbody tr").nth(1).get_by_role("button", name="Reject").click()
+    review(day / "applied.review.json", day / "reports")
+    page.reload()
+    expect(page.locator("#save-state")).to_have_text("1 change not saved")
+    after = save_and_apply(page, tmp_path)
+    assert [made.review for made in after.observations] == ["edited", "rejected", "added"]

@@ -23,6 +23,8 @@ const alongThePipe = (list) =>
     .sort((a, b) => a.observation.run - b.observation.run || a.share - b.share || a.observation.number - b.observation.number)
     .map(({ observation }) => observation);
 
+const placeAlong = (node, span) => span.forEach((share, end) => node.style.setProperty(end ? "--to" : "--from", share.toFixed(4)));
+
 function paintState(node, observation) {
   Object.assign(node.dataset, { id: observation.id, review: observation.review ?? "waiting", kind: observation.kind });
   node.style.setProperty("--colour", choiceOf(observation.label).colour);
@@ -33,7 +35,7 @@ function paintMark(mark, observation, diagram) {
   paintState(mark, observation);
   setText(mark, observation.number);
   Object.assign(mark, { href: `#observation-${observation.id}`, title: `${texts.number}. ${joined(", ", texts.label, texts.place)}` });
-  span?.forEach((share, end) => mark.style.setProperty(end ? "--to" : "--from", share.toFixed(4)));
+  if (span) placeAlong(mark, span);
   const home = diagram.querySelector(span ? ".marks" : ".unplaced");
   if (mark.parentNode !== home) home.append(mark);
 }

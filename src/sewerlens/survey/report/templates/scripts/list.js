@@ -2,6 +2,7 @@
 const list = byId("list");
 const entries = new Map();
 const reviewDiagrams = new Map(report.runs.map((run) => [run.number, byId(`run-${run.number}`).querySelector(".diagram").cloneNode(true)]));
+const cursor = html("div", { id: "cursor" });
 let listedIds = [];
 let followedId = null;
 
@@ -62,6 +63,15 @@ function paintEntry(observation) {
   paintMark(entry.mark, observation, reviewDiagrams.get(runOf(observation).number));
 }
 
+// On the pipe itself, which stays in view however many rows of marks there are.
+function paintCursor(observation) {
+  const span = observation && spanAlong(observation);
+  if (!span) return cursor.remove();
+  placeAlong(cursor, span);
+  const line = reviewDiagrams.get(runOf(observation).number).querySelector(".line");
+  if (cursor.parentNode !== line) line.append(cursor);
+}
+
 function paintList() {
   observations.forEach(paintEntry);
   for (const [id, entry] of entries) {
@@ -73,6 +83,7 @@ function paintList() {
   const run = runOf(subject() ?? {});
   reviewDiagrams.forEach((diagram, number) => (diagram.hidden = number !== run.number));
   setText(byId("pipe-title"), run.title);
+  paintCursor(subject());
   if (followedId === currentId) return;
   for (const node of document.querySelectorAll("#review [aria-current]")) node.removeAttribute("aria-current");
   const { row, mark } = entries.get((followedId = currentId)) ?? {};

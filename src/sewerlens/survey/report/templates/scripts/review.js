@@ -203,7 +203,7 @@ function paintSubject() {
       observation?.kind !== "unusual" && observation?.score != null && `Model: ${spoken(observation.detected.label)} ${observation.score.toFixed(2)}`,
       observation?.model_id && !given.has(observation.id) && "From an earlier report",
       !kept && report.grades[observation?.id] && `ISYBAU class ${report.grades[observation.id]}`,
-      joined(", ", ...by)),
+      by.some(Boolean) && `by ${joined(", ", ...by)}`),
   });
   byId("alike").hidden = !waitingAlike;
   setText(byId("alike-count"), `With ${waitingAlike} like it:`);
