@@ -94,7 +94,11 @@ function paintDetail(input, taken, observation) {
   const value = observation[input.name];
   const row = input.closest("label");
   row.hidden = !taken && value == null;
-  if (input.tagName === "INPUT") return setText(row.firstElementChild, taken ? joined(", ", taken.name, taken.unit) : report.fields[input.name]);
+  if (input.tagName === "INPUT") {
+    row.title = taken ? joined(", ", taken.name, taken.unit) : report.fields[input.name];
+    row.dataset.unit = taken?.unit ?? "";
+    return setText(row.firstElementChild, row.title);
+  }
   const meanings = Object.entries({ ...(value && { [value]: "not in the list" }), ...taken });
   const implied = input.name === "char_1" && impliedBy(observation);
   const blank = implied ? `(${implied}  ${taken[implied]})` : "";
