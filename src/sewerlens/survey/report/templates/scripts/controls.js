@@ -52,12 +52,15 @@ function clicked(event, action) {
   if (event.detail < 2 && !isDoubleTap) act(action);
 }
 
+function dropTyping() {
+  resetForm();
+  paint();
+  leaveField();
+}
+
 function keyInField(event) {
-  if (event.key === "Escape") {
-    if (form.contains(event.target)) resetForm();
-    paint();
-    leaveField();
-  } else if (event.key === "Enter" && commitForm()) {
+  if (event.key === "Escape") dropTyping();
+  else if (event.key === "Enter" && commitForm()) {
     event.preventDefault();
     const isAsked = event.target.id === "reviewer" && event.target.getAttribute("aria-invalid") === "true";
     leaveField();
@@ -72,7 +75,8 @@ addEventListener("keydown", (event) => {
   const [key, isControl] = [event.key.toLowerCase(), event.ctrlKey || event.metaKey];
   const name = isControl ? KEYS[`${event.shiftKey ? "shift+" : ""}ctrl+${key}`] : ((event.shiftKey && KEYS[`shift+${key}`]) || KEYS[key]);
   const isSaving = isControl && name === "save";
-  if (event.target.matches("select, input:not([type=checkbox], [type=range])") && !isSaving) return keyInField(event);
+  const isTyping = event.target.matches("select, input:not([type=checkbox], [type=range])") || (key === "escape" && !byId("refusal").hidden);
+  if (isTyping && !isSaving) return keyInField(event);
   if (document.documentElement.dataset.view !== "review" && !isSaving) return;
   if (!ACTIONS[name] || (key === " " && event.target.matches("button, input"))) return;
   event.preventDefault();
@@ -91,6 +95,7 @@ addEventListener("click", (event) => {
   const card = event.target.closest(".card button")?.closest(".card");
   if (card) act(() => (showView("review"), open(card.dataset.id)));
 });
+byId("take-back").onclick = dropTyping;
 byId("complete").onchange = () => act(toggleComplete);
 byId("scrub").oninput = () => act(goToPicture.bind(null, Number(byId("scrub").value)));
 byId("reviewer").oninput = () => store(REVIEWER_KEY, byId("reviewer").value.trim());

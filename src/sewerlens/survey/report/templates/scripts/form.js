@@ -64,7 +64,8 @@ function typedChanges(observation) {
 }
 
 function showRefusal(refusal) {
-  setText(byId("refusal"), refusal && `${refusal.message} Esc takes it back.`);
+  byId("refusal").hidden = !refusal;
+  setText(byId("refusal").firstElementChild, refusal?.message);
   for (const input of inputs) input.setAttribute("aria-invalid", input.name === refusal?.field);
 }
 
