@@ -68,7 +68,7 @@ def texts_of(observation: Observation, survey: Survey) -> dict[str, object]:
     return {
         "number": observation.number,
         "label": spoken(observation.label),
-        "kind": "feature" if observation.kind == "feature" else "",
+        "kind": "(feature)" if observation.kind == "feature" else "",
         "details": _details_text(observation),
         "code": _joined(" ", observation.code, _char_1(observation), observation.char_2),
         "pacp": _joined(", ", observation.pacp, grade and f"grade {grade}"),

@@ -18,7 +18,7 @@ function textsOf(decided) {
   return {
     number: observation.number,
     label: spoken(observation.label),
-    kind: observation.kind === "feature" ? "feature" : "",
+    kind: observation.kind === "feature" ? "(feature)" : "",
     details: detailsText(observation),
     code: joined(" ", observation.code, observation.char_1, observation.char_2),
     pacp: joined(", ", observation.pacp, observation.pacp_grade && `grade ${observation.pacp_grade}`),
