@@ -1,4 +1,4 @@
-"""Short bursts of requests, which any queue policy makes Triton's batcher sleep through."""
+"""Short bursts of requests, which a queue policy can make Triton's batcher sleep through."""
 
 import time
 from collections.abc import Iterator
@@ -51,13 +51,14 @@ class StandInGpu(TensorRt):
         """The stand-in has no weights."""
 
 
+_TIMED_OUT: tuple[Stage | None, ...] = (None, "preprocess", "network")
 _TARGETS: dict[str, Target] = {"TensorRT configs": StandInGpu(), "CPU configs": CPU}
 
 
 def run(bench: Bench) -> Iterator[Row]:
     """Each repository as it is exported, and then with a time-out on one queue, to compare."""
     requests, count = [request_for(frame) for frame in bench.frames], bench.scaled(80, 5)
-    for (name, target), timed_out in product(_TARGETS.items(), (None, "preprocess", "network")):
+    for (name, target), timed_out in product(_TARGETS.items(), _TIMED_OUT):
         if target is CPU and timed_out == "network":
             continue
         with EmbeddedServer(partial(_export, target, timed_out)) as server:

@@ -1,7 +1,7 @@
 """Tells the first stage when its own queue is too long, as when decoding is the bottleneck.
 
 No step may have one of Triton's queue policies. With any of them, a request that arrives while all
-instances are busy wakes nobody, and the batcher sleeps over it for up to half a second.
+instances are busy may wake nobody, and the batcher then sleeps over it for up to half a second.
 
 So the size of a batch carries the news instead. Triton sends batches of a preferred size until
 the oldest request has waited for the queue's delay, and then all that fits. Every small size is
