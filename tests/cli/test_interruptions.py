@@ -1,7 +1,6 @@
 """Signals, a full disk and dead stages, in the middle of a command."""
 
 import os
-import resource
 import signal
 import subprocess
 from pathlib import Path
@@ -13,9 +12,9 @@ from sewerlens.serving.health import heartbeat
 from sewerlens.survey.records import Survey
 from support.commands import COMMAND, contents, sewerlens, wait_until
 
-
-def small_disk():
-    resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
+# Through other programs and not `preexec_fn`, since gRPC may abort a forked copy of this process.
+SMALL_DISK = ("prlimit", "--fsize=100000")
+AS_IN_A_TERMINAL = ("env", "--default-signal")
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
@@ -31,11 +30,7 @@ def test_a_stopped_inspection_changes_nothing(server, short_video, report, stop)
         "--fps=4",
         "--annotated-video",
     ]
-
-    def as_in_a_terminal():
-        signal.signal(stop, signal.SIG_DFL)
-
-    with subprocess.Popen([*COMMAND, *call], stderr=-1, preexec_fn=as_in_a_terminal) as run:
+    with subprocess.Popen([*AS_IN_A_TERMINAL, *COMMAND, *call], stderr=-1) as run:
         wait_until(lambda: any(report.glob(".partial-*/**/*.jpg")))
         run.send_signal(stop)
         assert run.stderr.read().strip() == b""
@@ -49,9 +44,9 @@ def test_a_full_disk_is_one_line_and_keeps_the_earlier_outputs(server, short_vid
         ["export", "--out", report / "repository", "--precision=fp32"],
         ["inspect", short_video, "--out", report, "--server", server, "--fps=4"],
     ):
-        done = sewerlens(*call, preexec_fn=small_disk)
+        done = subprocess.run([*SMALL_DISK, *COMMAND, *call], capture_output=True, text=True)
         [line] = done.stderr.splitlines()
-        assert (done.returncode, contents(report)) == (1, before)
+        assert (done.returncode, contents(report)) == (1, before), line
         assert line.startswith(str(report))
         assert line.endswith("File too large")
 

@@ -131,6 +131,19 @@ def test_decisions_follow_their_place_to_another_model():
     assert [seen.id for seen in merged(machine("blind"), ann).findings] == ["a"]
 
 
+def test_only_a_confirmed_defect_stands_in_for_another_label():
+    first = machine("first", found("a", "lateral", kind="feature"), B)
+    added = Observation(id="new", label="unusual", frame=B.frame, start_time=6, unit="m")
+    ann = review_of(
+        first,
+        decisions(first.observations[0], verdict="accepted"),
+        decisions(added, label="crack", box=list(ELSEWHERE), verdict="accepted"),
+        added=[added],
+    )
+    second = machine("second", found("c", "intrusion"), found("d", "crack", 6, ELSEWHERE))
+    assert {seen.id for seen in merged(second, ann).observations} == {"a", "c", "new"}
+
+
 def test_two_reviewers_with_different_models_decide_one_observation():
     second = machine("second", found("c"))
     ann = review_of(FIRST, decisions(A, note="brick", verdict="accepted"))

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from sewerlens.core.errors import BundleError
+from sewerlens.core.files import file_hash
 from sewerlens.core.manifest import Manifest
 from sewerlens.core.versioned import read_versioned
 
@@ -56,12 +57,7 @@ def seal(folder: Path, manifest: Manifest) -> Manifest:
 
 
 def _digests(folder: Path) -> dict[str, str]:
-    digests = {}
-    for name in _HASHED_FILES:
-        if (folder / name).exists():
-            with (folder / name).open("rb") as file:
-                digests[name] = hashlib.file_digest(file, "sha256").hexdigest()
-    return digests
+    return {name: file_hash(folder / name) for name in _HASHED_FILES if (folder / name).exists()}
 
 
 def _model_id(stored: dict[str, Any]) -> str:

@@ -1,5 +1,6 @@
 """Finding input files, and writing outputs so that nothing half-made looks finished."""
 
+import hashlib
 import os
 import sys
 from collections.abc import Collection, Iterable, Iterator
@@ -70,6 +71,12 @@ def read_image(path: Path) -> bytes:
             return file.read()
     except OSError as error:
         raise ImageError(str(error.strerror).lower()) from error
+
+
+def file_hash(path: Path) -> str:
+    """The SHA-256 of a file of any size."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def read_document(path: Path, failure: type[SewerLensError]) -> bytes:

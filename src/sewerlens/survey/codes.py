@@ -39,5 +39,5 @@ def recoded(found: Detections, table: CodeTable) -> Detections:
     """The same detections, with the table's code wherever it has one."""
     pairs = zip(found.labels, found.codes, strict=True)
     return replace(
-        found, codes=tuple(listed_codes(one, table).code or usual for one, usual in pairs)
+        found, codes=tuple(listed_codes(label, table).code or usual for label, usual in pairs)
     )

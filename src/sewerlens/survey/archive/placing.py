@@ -4,6 +4,7 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable
 from pathlib import Path
+from typing import NamedTuple
 
 from filelock import BaseFileLock
 
@@ -22,6 +23,14 @@ from sewerlens.survey.scan.stored import Scan
 
 # A damaged file's frames beside the damage may differ from the repaired file's.
 _SAME_RECORDING_SHARE = 0.9
+
+
+class Placed(NamedTuple):
+    """A report in its folder, and where the one that it took the place of has gone."""
+
+    folder: Path
+    survey: Survey
+    set_aside: Path | None = None
 
 
 def index_link(folder: Path) -> str | None:
@@ -57,7 +66,7 @@ class Destination(ABC):
         """The report that this footage has already."""
 
     @abstractmethod
-    def add(self, draft: Path, name: str, footage: FootageSeen, scan: Scan) -> tuple[Path, Survey]:
+    def add(self, draft: Path, name: str, footage: FootageSeen, scan: Scan) -> Placed:
         """Make a report of the records in `draft`, for footage that has none."""
 
 
@@ -82,8 +91,8 @@ class SingleFolder(Destination):
             raise ReportError(f"{self.out} holds a review of other footage; choose another folder")
         return None
 
-    def add(self, draft: Path, name: str, footage: FootageSeen, scan: Scan) -> tuple[Path, Survey]:
-        return self.out, _take_over(draft, self.out)
+    def add(self, draft: Path, name: str, footage: FootageSeen, scan: Scan) -> Placed:
+        return _take_over(draft, self.out)
 
 
 class Subfolders(Destination):
@@ -113,18 +122,18 @@ class Subfolders(Destination):
         found = look_up(files, footage, catalog.by_identity)
         return ReportFolder(self.out / found) if found else None
 
-    def add(self, draft: Path, name: str, footage: FootageSeen, scan: Scan) -> tuple[Path, Survey]:
+    def add(self, draft: Path, name: str, footage: FootageSeen, scan: Scan) -> Placed:
         catalog = self._archive.catalog
         earlier = (self.out / known for known in catalog.at(footage.location))
         if folder := next((folder for folder in earlier if _is_outdone(folder, scan)), None):
-            survey = _take_over(draft, folder)
+            placed = _take_over(draft, folder)
         else:
             # Made whole first, so that no other process ever sees half a report.
             survey = publish(draft, finished := draft.with_name("report"), f"../{INDEX}")
             with lock_for(self.out):
-                folder = finished.rename(self._free_folder(name))
-        catalog.read(folder.name)
-        return folder, survey
+                placed = Placed(finished.rename(self._free_folder(name)), survey)
+        catalog.read(placed.folder.name)
+        return placed
 
     def _free_folder(self, name: str) -> Path:
         present = os.listdir(self.out)
@@ -135,11 +144,11 @@ class Subfolders(Destination):
         )
 
 
-def _take_over(draft: Path, folder: Path) -> Survey:
+def _take_over(draft: Path, folder: Path) -> Placed:
     with lock_for(folder):
-        if (earlier := ReportFolder(folder)).tracked:
-            earlier.set_aside()
-        return publish(draft, folder, index_link(folder))
+        earlier = ReportFolder(folder)
+        aside = earlier.set_aside() if earlier.tracked else None
+        return Placed(folder, publish(draft, folder, index_link(folder)), aside)
 
 
 def _is_outdone(folder: Path, scan: Scan) -> bool:

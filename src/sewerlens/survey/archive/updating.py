@@ -1,7 +1,7 @@
 """Brings one survey's report up to date."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -9,7 +9,7 @@ from typing import Literal
 from sewerlens.core.drafts import draft_folder
 from sewerlens.core.errors import InputError, ModelReplacedError
 from sewerlens.core.versioned import write_versioned
-from sewerlens.survey.archive.placing import Destination, index_link, publish
+from sewerlens.survey.archive.placing import Destination, Placed, index_link, publish
 from sewerlens.survey.archive.sheet import SheetRow
 from sewerlens.survey.facts import KnownFacts
 from sewerlens.survey.inspection import Inspection
@@ -74,19 +74,19 @@ class Updater:
         """Hold the footage's lock. If a model is replaced meanwhile, the survey starts again."""
         for wait in _UPGRADE_WAITS_SECONDS:
             try:
-                folder, status, survey = self._update(job, footage, on_progress)
+                status, placed = self._update(job, footage, on_progress)
             except ModelReplacedError:
                 time.sleep(wait)
             else:
-                notes = (*survey.coverage.notes, *_notes_on_runs(survey, job.rows))
+                fault, notes = placed.survey.coverage.fault, tuple(_notes(placed, job.rows))
                 return SurveyResult(
-                    job.files.path, folder, status, survey, survey.coverage.fault, notes
+                    job.files.path, placed.folder, status, placed.survey, fault, notes
                 )
         raise InputError("the server answers with two different models; let its upgrade finish")
 
     def _update(
         self, job: Job, footage: FootageSeen, on_progress: Callable[[float], None]
-    ) -> tuple[Path, Status, Survey]:
+    ) -> tuple[Status, Placed]:
         report = self.destination.report_of(job.files, footage)
         known = report.facts if report else KnownFacts(source_digest=footage.hash)
         facts = known.corrected(self.settings, job.rows)
@@ -102,7 +102,7 @@ class Updater:
         )
         if report and inspection.is_current():
             survey, has_changed = _correct(report.path, inspection)
-            return report.path, "rebuilt" if has_changed else "unchanged", survey
+            return "rebuilt" if has_changed else "unchanged", Placed(report.path, survey)
 
         if report:
             report.owned.check(written_with(self.settings))
@@ -113,10 +113,10 @@ class Updater:
             write_versioned(facts, draft / PIPE_FACTS)
             if report:
                 with lock_for(folder := report.path):
-                    survey = publish(draft, folder, index_link(folder))
+                    placed = Placed(folder, publish(draft, folder, index_link(folder)))
             else:
-                folder, survey = self.destination.add(draft, job.name, footage, scan)
-        return folder, "inspected" if is_new else "rebuilt", survey
+                placed = self.destination.add(draft, job.name, footage, scan)
+        return "inspected" if is_new else "rebuilt", placed
 
 
 def written_with(settings: Settings) -> tuple[str, ...]:
@@ -134,12 +134,13 @@ def _correct(folder: Path, inspection: Inspection) -> tuple[Survey, bool]:
         return report.refresh(index_link(folder), inspection.facts)
 
 
-def _notes_on_runs(survey: Survey, rows: Sequence[SheetRow]) -> list[str]:
-    count, named = len(survey.runs), {row.run for row in rows}
-    if rows and named != {run.number for run in survey.runs}:
-        return [
-            f"the footage has {count} run(s), but the sheet has a row for run "
-            f"{' and '.join(map(str, sorted(named)))}; give each pipe a row with its "
-            "'run' or its 'video_start'"
-        ]
-    return []
+def _notes(placed: Placed, rows: Sequence[SheetRow]) -> Iterator[str]:
+    survey, named = placed.survey, [row.run for row in rows]
+    yield from survey.coverage.notes
+    if placed.set_aside:
+        yield f"the report of the earlier footage is now in {placed.set_aside}"
+    if rows and named != [run.number for run in survey.runs]:
+        yield (
+            f"the footage has {len(survey.runs)} run(s), but the sheet has a row for run "
+            f"{' and '.join(map(str, named))}; give each pipe a row with its 'run' or 'video_start'"
+        )

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from sewerlens.core.errors import TableError
 from sewerlens.core.numbers import decimal_mark, parse_number
 from sewerlens.core.tables import parse_unit, read_table
-from sewerlens.survey.distance.odometer import METRES_PER_UNIT
+from sewerlens.standards.pipes import METRES
 from sewerlens.survey.distance.progress import Reading
 from sewerlens.survey.records import Unit
 
@@ -52,7 +52,7 @@ def read_log(path: Path, encoding: str | None = None) -> DistanceLog:
         if stated and not own:
             raise table.fault(line, f"'{row['distance']}' is not a distance in m or ft")
         unit = unit or own
-        scale = METRES_PER_UNIT[own] / METRES_PER_UNIT[unit] if own and unit else 1
+        scale = METRES[own] / METRES[unit] if own and unit else 1
         try:
             seconds = parse_seconds(time, per_second, time_mark)
             readings[seconds] = parse_number(distance, distance_mark) * scale

@@ -8,10 +8,10 @@ from collections.abc import Iterable
 import numpy as np
 
 from sewerlens.core.decoding import Array
+from sewerlens.standards.pipes import METRES
 from sewerlens.survey.distance.progress import PictureProgress, Reading
 from sewerlens.survey.records import Unit
 
-METRES_PER_UNIT: dict[Unit, float] = {"m": 1.0, "ft": 0.3048}
 SPIKE_METRES = 0.12
 
 # Unless the footage shows a faster camera, a larger step is
@@ -31,7 +31,7 @@ _STUCK_METRES, _STUCK_RADII = 1.2, 8.0
 def convert(value: float, unit: Unit | None, wanted: Unit | None) -> float:
     """A distance in the wanted unit, or as it is if either is not known."""
     if unit and wanted and unit != wanted:
-        return round(value * METRES_PER_UNIT[unit] / METRES_PER_UNIT[wanted], 2)
+        return round(value * METRES[unit] / METRES[wanted], 2)
     return value
 
 
@@ -68,7 +68,7 @@ class Odometer:
         speeds = np.abs(velocities)
         usual = float(np.median(speeds[speeds > 0])) if speeds.any() else 0.0
         # Without a unit, this guess only sets tolerances. It is never reported.
-        self.metres_per_unit = METRES_PER_UNIT[unit or _likely_unit(usual, self._per_radius)]
+        self.metres_per_unit = METRES[unit or _likely_unit(usual, self._per_radius)]
         # Footage that was speeded up outruns any crawler.
         typical = float(np.median(speeds)) if len(speeds) else 0.0
         self._top_speed = max(

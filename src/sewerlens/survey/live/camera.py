@@ -4,8 +4,8 @@ import math
 from concurrent.futures import Future, ThreadPoolExecutor
 
 from sewerlens.core.decoding import Pixels
+from sewerlens.standards.pipes import METRES
 from sewerlens.survey.distance.choice import choose_counter
-from sewerlens.survey.distance.odometer import METRES_PER_UNIT
 from sewerlens.survey.distance.progress import PictureProgress
 from sewerlens.survey.distance.search import NumberSearch
 from sewerlens.survey.scan.missed import VIEW_METRES
@@ -82,6 +82,6 @@ def _has_run_on(search: NumberSearch, time: float, pixels: Pixels) -> bool:
     # Three readings in order are no misreading.
     if len(values) < 3 or values not in (sorted(values), sorted(values, reverse=True)):
         return False
-    metres = (values[-1] - values[0]) * METRES_PER_UNIT[figures[-1].unit or "ft"]
+    metres = (values[-1] - values[0]) * METRES[figures[-1].unit or "ft"]
     # A little way backwards, slack cable is being wound in.
     return not -_MOST_SLACK_METRES <= metres <= VIEW_METRES

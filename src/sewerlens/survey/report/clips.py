@@ -57,7 +57,7 @@ def _outlined(small: Array, box: Box, scale: float) -> Array:
 
 def _box_at(track: Track, time: float, rate: float) -> Box | None:
     """Glides between two sightings, unless the camera moved for long without one."""
-    after = bisect.bisect_left(track.sightings, time - 1e-3, key=lambda one: one.sample.time)
+    after = bisect.bisect_left(track.sightings, time - 1e-3, key=lambda seen: seen.sample.time)
     if after == len(track.sightings):
         return None
     later = track.sightings[after]

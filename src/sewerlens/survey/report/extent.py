@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from sewerlens.survey.distance.odometer import METRES_PER_UNIT
+from sewerlens.standards.pipes import METRES
 from sewerlens.survey.records import Run, Survey
 from sewerlens.survey.report.wording import without_folders
 
@@ -44,7 +44,7 @@ def counter_spans(survey: Survey, run: Run) -> list[CounterSpan]:
 def pipe_length(survey: Survey, run: Run) -> float | None:
     """The pipe's own length, in the survey's unit."""
     unit = survey.coverage.unit
-    return run.pipe.length / METRES_PER_UNIT[unit] if unit and run.pipe.length else None
+    return run.pipe.length / METRES[unit] if unit and run.pipe.length else None
 
 
 def inspected_length(survey: Survey, run: Run) -> float | None:
@@ -67,7 +67,7 @@ def unreached_length(survey: Survey, run: Run) -> float | None:
     if not (length and spans and unit) or run.start_time is None:
         return None
     short = length - _length((span.low, span.high) for span in spans)
-    allowed = max(_UNREACHED_METRES / METRES_PER_UNIT[unit], _UNREACHED_SHARE * length)
+    allowed = max(_UNREACHED_METRES / METRES[unit], _UNREACHED_SHARE * length)
     return short if short > allowed else None
 
 

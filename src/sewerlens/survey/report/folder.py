@@ -179,8 +179,8 @@ class ReportFolder:
         self.shown = survey
         return survey, True
 
-    def set_aside(self) -> None:
-        """Move the report to `earlier/`. After a kill, doing it again moves the rest."""
+    def set_aside(self) -> Path:
+        """Move the report into `earlier/`. After a kill, doing it again moves the rest."""
         above = self.path / EARLIER
         taken = (path.parent for path in above.glob(f"*/{OBSERVATIONS}"))
         aside = UniqueNames(taken).claim(above / self.machine.survey.report_id)
@@ -192,6 +192,7 @@ class ReportFolder:
             if (self.path / name).exists():
                 (self.path / name).replace(aside / name)
         (self.path / LEDGER).unlink(missing_ok=True)
+        return aside
 
     @property
     def _own_shown(self) -> Survey | None:

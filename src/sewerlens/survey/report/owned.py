@@ -1,6 +1,5 @@
 """A folder that is shared with people and other processes. Only our own files are replaced."""
 
-import hashlib
 import os
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
@@ -10,6 +9,7 @@ from filelock import BaseFileLock, FileLock
 
 from sewerlens.core.drafts import draft_folder
 from sewerlens.core.errors import ReportError
+from sewerlens.core.files import file_hash
 from sewerlens.core.manifest import Record
 from sewerlens.core.versioned import read_versioned, write_versioned
 
@@ -131,7 +131,5 @@ class OwnedFolder:
         return not hashes or bool(set(self._hashes(self.path / name)) & set(hashes))
 
     def _hashes(self, path: Path) -> tuple[str, ...]:
-        if path.is_dir() or path.name in self._records:
-            return ()
-        with path.open("rb") as file:
-            return (hashlib.file_digest(file, "sha256").hexdigest()[:16],)
+        is_unhashed = path.is_dir() or path.name in self._records
+        return () if is_unhashed else (file_hash(path)[:16],)

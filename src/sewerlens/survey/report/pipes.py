@@ -12,7 +12,7 @@ from pydantic import Field
 from sewerlens.core.manifest import Record
 from sewerlens.core.spreadsheet import write_csv
 from sewerlens.standards.codes import CODES, code_named
-from sewerlens.survey.distance.odometer import METRES_PER_UNIT
+from sewerlens.standards.pipes import METRES
 from sewerlens.survey.exchange.reports import grade_run
 from sewerlens.survey.records import Observation, PipeFacts, Run, Survey, Unit
 from sewerlens.survey.records.layout import REPORT
@@ -69,7 +69,7 @@ class PipeRow(Record):
     def pipe_length(self) -> float | None:
         """In `unit`. A counter that shows none cannot be set against it."""
         length, unit = self.pipe.length, self.unit
-        return round(length / METRES_PER_UNIT[unit], 2) if length and unit else None
+        return round(length / METRES[unit], 2) if length and unit else None
 
     @property
     def lacking(self) -> float:

@@ -30,15 +30,15 @@ def observation_rows(survey: Survey, folder: str) -> Iterator[tuple[object, ...]
     return (
         (
             survey.source,
-            *_pipe_cells(survey.runs[one.run - 1].pipe),
-            *(getattr(one, name) for name in _FIELDS),
-            *(one.box or (None,) * 4),
-            survey.pictures[one.frame].image if one.frame else None,
-            Path(folder, one.snapshot).as_posix() if one.snapshot else None,
-            *(getattr(one, name) for name in _LATER_FIELDS),
-            time_of(one, survey),
+            *_pipe_cells(survey.runs[found.run - 1].pipe),
+            *(getattr(found, name) for name in _FIELDS),
+            *(found.box or (None,) * 4),
+            survey.pictures[found.frame].image if found.frame else None,
+            Path(folder, found.snapshot).as_posix() if found.snapshot else None,
+            *(getattr(found, name) for name in _LATER_FIELDS),
+            time_of(found, survey),
         )
-        for one in survey.standing
+        for found in survey.standing
     )
 
 

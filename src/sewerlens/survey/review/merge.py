@@ -25,7 +25,7 @@ from sewerlens.survey.records import (
 )
 from sewerlens.survey.records.observation import COMPLETE, VERDICT
 from sewerlens.survey.review.decisions import Review
-from sewerlens.survey.review.places import likeness, pair_off, time_of
+from sewerlens.survey.review.places import first_seen, likeness, pair_off
 from sewerlens.survey.review.standing import Standing, settle
 
 _EDITABLE = set(Editable.model_fields)
@@ -54,12 +54,15 @@ def with_decisions(
     pictures = spare_pictures | machine.pictures
     standings = {key: settle(subject.decisions) for key, subject in subjects.items()}
 
+    named = {key: _as_named(subjects[key].place, standings[key], machine) for key in subjects}
+
     def alike(place: Observation, found: Observation) -> float:
         if place.is_addition and subjects[place.id].review.report_id == machine.report_id:
             return 0  # Its reviewer had the other in view.
-        # A rejection is of that label only, and must not hide another defect in the same place.
-        is_named = standings[place.id].verdict == "accepted" and not place.is_addition
-        return likeness(place, found, any_label=is_named)
+        # Only a confirmed defect settles what is there. Nothing else may hide another label.
+        is_settled = standings[place.id].verdict == "accepted" and not place.is_addition
+        any_label = is_settled and (named[place.id].kind == "defect" or found.kind == "unusual")
+        return max(likeness(place, found, any_label=any_label), likeness(named[place.id], found))
 
     present = [s.place for s in subjects.values() if not _is_deleted(standings[s.place.id])]
     partners = pair_off(present, machine.observations, alike)
@@ -73,7 +76,9 @@ def with_decisions(
     order |= {key: order[partner.id] for key, partner in partners.items()}
     observations.sort(
         key=lambda found: (
-            (math.inf, 0) if found.is_addition else (time_of(found) or 0, order.get(found.id, -1))
+            (math.inf, 0)
+            if found.is_addition
+            else (first_seen(found) or 0, order.get(found.id, -1))
         )
     )
 
@@ -151,6 +156,16 @@ def _twin(
     )
     score, key = max(scored, default=(0, ""))
     return subjects[key] if score else None
+
+
+def _as_named(place: Observation, standing: Standing, survey: Survey) -> Observation:
+    """With the label and box that its reviewers gave it."""
+    given = {
+        name: standing.latest[name].value for name in ("label", "box") if name in standing.latest
+    }
+    if "label" in given:
+        given["kind"] = kind_of_label(str(given["label"]), survey.models)
+    return place.model_copy(update=given)
 
 
 def _is_deleted(standing: Standing) -> bool:
@@ -263,7 +278,7 @@ def _brought_up_to_date(
             elif (value := getattr(place, name)) is not None:
                 update[name] = round(convert(value, place.unit, unit) + shift, 2)
 
-    time = time_of(place)
+    time = first_seen(place)
     begun = [
         run.number for run in machine.runs if time is not None and (run.start_time or 0) <= time
     ]

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from sewerlens.core.boxes import iou
 from sewerlens.core.catalogue import meaning_of
 from sewerlens.survey.records import Observation, picture_time
+from sewerlens.survey.tracking.clock import middle_hour
 
 _SAME_KIND_IOU = 0.3
 _OTHER_KIND_IOU = 0.5
@@ -14,7 +15,7 @@ _NEAR_HOURS = 2
 _SAME_TIME_LIKENESS = 0.2
 
 
-def time_of(observation: Observation) -> float | None:
+def first_seen(observation: Observation) -> float | None:
     """When it is first seen, or for a still its position. An addition may have neither."""
     if observation.start_time is None and observation.frame:
         return picture_time(observation.frame)
@@ -77,14 +78,9 @@ def _coincide(first: Observation, second: Observation) -> bool:
         and abs(first.distance - second.distance) > _NEAR_DISTANCE[first.unit]
     ):
         return False
-    hours = [_middle_hour(observation) for observation in (first, second)]
+    hours = [middle_hour(found.clock_from, found.clock_to) for found in (first, second)]
     return (
         hours[0] is None
         or hours[1] is None
         or abs((hours[0] - hours[1] + 6) % 12 - 6) <= _NEAR_HOURS
     )
-
-
-def _middle_hour(observation: Observation) -> float | None:
-    start, end = observation.clock_from, observation.clock_to
-    return start if start is None or end is None else start + (end - start) % 12 / 2

@@ -82,7 +82,7 @@ class StillsFootage(Footage):
         return self._unread
 
     def fault(self) -> str | None:
-        return "; ".join(f"{one.image}: {one.reason}" for one in self._unread) or None
+        return "; ".join(f"{gap.image}: {gap.reason}" for gap in self._unread) or None
 
 
 def as_text(path: Path | str) -> str:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from sewerlens.core.errors import InputError
+from sewerlens.core.files import file_hash
 from sewerlens.core.versioned import short_hash
 from sewerlens.survey.records.tracked import FootageSeen
 from sewerlens.survey.scan.footage import FootageFiles, as_text
@@ -37,12 +38,8 @@ def identify(files: FootageFiles, known: Callable[[str], Iterable[FootageSeen]])
     if unchanged := next((seen for seen in known(location) if seen.stamp == stamp), None):
         return unchanged
 
-    def digest(path: Path) -> str:
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
-
     # A report names its stills, so the same pictures under other names are another survey.
-    contents = [*(as_text(path.name) for path in files.stills), *_of_each(files, digest)]
+    contents = [*(as_text(path.name) for path in files.stills), *_of_each(files, file_hash)]
     whole = hashlib.sha256("\n".join(contents).encode()).hexdigest()[:32]
     return FootageSeen(hash=whole, location=location, size=size, stamp=stamp)
 

@@ -3,7 +3,8 @@
 import itertools
 from collections.abc import Iterator, Sequence
 
-from sewerlens.survey.distance.odometer import METRES_PER_UNIT, Odometer
+from sewerlens.standards.pipes import METRES
+from sewerlens.survey.distance.odometer import Odometer
 from sewerlens.survey.records import Stretch
 from sewerlens.survey.scan.frames import ScannedFrame
 from sewerlens.survey.scan.stored import Scan
@@ -90,7 +91,7 @@ def _is_leap(held: list[ScannedFrame], following: ScannedFrame, odometer: Odomet
     if start is None or end is None:
         return False
     # A counter without a unit gets the benefit of the doubt.
-    metres = abs(end - start) / odometer.metres_per_unit * METRES_PER_UNIT[odometer.unit or "ft"]
+    metres = abs(end - start) / odometer.metres_per_unit * METRES[odometer.unit or "ft"]
     if len(held) > 1:  # The counter is read once a second, which blurs where a pause ends.
         return radii is None and metres > 2 * VIEW_METRES
     return metres > VIEW_METRES and (radii is None or metres > _LARGEST_RADIUS_METRES * radii + 0.1)
