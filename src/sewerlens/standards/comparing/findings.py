@@ -14,6 +14,7 @@ from sewerlens.standards.pipes import PipeFacts
 NOT_COVERED = "not covered"
 ALL_DEFECTS = "all defects"
 
+_UNUSUAL = "unusual"
 # Two operators' estimates of one size differ by about this much.
 _SIZE_FACTOR = 1.25
 _SIZE_STEPS = {"%": 5, "mm": 1, "degrees": 2}
@@ -33,7 +34,7 @@ def name_of(item: Item) -> str:
     """The coding in words."""
     entry = item.entry
     if item.code != entry.code:
-        own = CODES[item.code].name if item.code in CODES else item.code or "unusual"
+        own = CODES[item.code].name if item.code in CODES else item.code or _UNUSUAL
         return f"{own} (renamed {entry.label or entry.code})"
     return describe(entry) or entry.label or "no code"
 
@@ -58,10 +59,10 @@ def against_log(match: Match, log_is_a: bool, model: Side | None) -> Finding:
     nearby = name_of(match.nearby) if match.nearby else None
     if logged:
         if nearby:
-            return Finding("missed", f"the model has here: {nearby}")
+            return Finding("missed", f"the model coded {nearby}")
         return Finding("missed", "" if _can_find(model, logged) else "the model has no such class")
     assert found
-    detail = f"the operator has here: {nearby}" if nearby else ""
+    detail = f"the operator coded {nearby}" if nearby else ""
     if _is_confirmed(found):
         return Finding("not logged", detail or "a reviewer confirmed it")
     if found.entry.review in ("rejected", "accepted"):
@@ -169,15 +170,20 @@ def score_codes(matchings: Iterable[Matching], log_is_a: bool) -> list[CodeScore
         metres += matching.shared_length
         for match in matching.matches:
             for item, figure in _figures(match, log_is_a):
-                counted[item.code or item.entry.pacp or item.entry.label or "unusual"][figure].add(
-                    item
-                )
-                if item.code not in CODES or CODES[item.code].kind == "defect":
+                code = _detected_as(item)
+                counted[code][figure].add(item)
+                if CODES[code].kind == "defect" if code in CODES else code != _UNUSUAL:
                     counted[ALL_DEFECTS][figure].add(item)
     return [
         CodeScore(code, metres, **{figure: len(items) for figure, items in counted[code].items()})
         for code in sorted(counted, key=lambda code: (code == ALL_DEFECTS, code))
     ]
+
+
+def _detected_as(item: Item) -> str:
+    entry = item.entry
+    own = (entry.pacp or entry.label) if entry.detected_code is None else None
+    return item.code or own or _UNUSUAL
 
 
 def _figures(match: Match, log_is_a: bool) -> list[tuple[Item, str]]:
