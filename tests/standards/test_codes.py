@@ -3,10 +3,22 @@ import pytest
 from sewerlens.core.catalogue import CATALOGUE
 from sewerlens.standards.codes import CODES, describe, unlisted
 from sewerlens.standards.fields import Coding
+from sewerlens.standards.pacp_codes import meaning_of_pacp
 
 
 def test_every_label_has_a_listed_code():
     assert {entry.code for entry in CATALOGUE if entry.code} <= set(CODES)
+
+
+def test_a_pacp_code_is_known_by_its_first_letters_but_not_by_one():
+    known = {code: meaning_of_pacp(code) for code in ("RFJ", "JOM", "MMC", "MXQ", "SOIL")}
+    assert [meaning and meaning.code for meaning in known.values()] == [
+        "BBA",
+        "BAJ",
+        "BDB",
+        None,
+        None,
+    ]
 
 
 def test_a_quantity_takes_its_unit_from_the_characterisation():

@@ -1,5 +1,6 @@
 """The nearest PACP code for an EN 13508-2 coding, and the other way round."""
 
+import re
 from functools import cache
 from typing import NamedTuple
 
@@ -42,8 +43,12 @@ _FAMILIES = """
     WF=BAM R=BBA RT=BBA.A RF=BBA.B RM=BBA.C RB=BBA.C DA=BBB DS=BBC DN=BBD OB=BBE I=BBF V=BBH
     T=BCA RP=BCB L=BCC
 """
-# Only read: more letters follow them.
-_BEGINNINGS = "A=BCE M=BDB MMC=BDB G=BDB K=BAA"
+# Only read.
+_OTHERS = """
+    ACB=BCE AEP=BCE AJB=BCE AM=BCE ATC=BCE AW=BCE AZ=BCE CH=BAB.B.A FH=BAB.C.A KW=BAA KI=BAA
+    MMC=BDB MSC=BDB MJL=BDB MLC=BDB MWM=BDB MY=BDB GT=BDB GRT=BDB SS=BAF.B TR=BCA
+"""
+_CODE = re.compile(r"[A-Z][A-Z0-9]{0,5}")
 # These say how the connection or repair was made, which the EN code does not.
 _GUESSES = {"BAG": "T", "BAH": "T", "BAL": "RP"}
 _BALL_FROM_PERCENT = 50
@@ -54,7 +59,7 @@ def _parse(text: str) -> list[tuple[str, Meaning]]:
     return [(pacp, Meaning(*(part or None for part in en.split(".")))) for pacp, en in pairs]  # type: ignore[arg-type]
 
 
-_MEANINGS = dict(reversed(_parse(_CODES + _FAMILIES + _BEGINNINGS)))
+_MEANINGS = dict(reversed(_parse(_CODES + _FAMILIES + _OTHERS)))
 _NEAREST = {meaning: pacp for pacp, meaning in reversed(_parse(_CODES + _FAMILIES))}
 FAMILIES = frozenset(pacp for pacp, _ in _parse(_FAMILIES))
 
@@ -62,7 +67,8 @@ FAMILIES = frozenset(pacp for pacp, _ in _parse(_FAMILIES))
 @cache
 def meaning_of_pacp(pacp: str) -> Meaning | None:
     """By the longest beginning that is known. An access point reads as a finish node."""
-    beginnings = (pacp[:length] for length in range(len(pacp), 0, -1))
+    # One letter is too little to go by.
+    beginnings = (pacp, *(pacp[:length] for length in (5, 4, 3, 2) if _CODE.fullmatch(pacp)))
     return next((_MEANINGS[start] for start in beginnings if start in _MEANINGS), None)
 
 

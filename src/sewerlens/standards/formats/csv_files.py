@@ -44,7 +44,7 @@ class RowFields(Fields):
         if _PLAIN_NUMBER.fullmatch(text):
             return float(text)
         try:
-            value = parse_number(text, self._mark_of(name))
+            value = parse_number(text.removesuffix("%"), self._mark_of(name))
         except ValueError as error:
             raise self.fault(name, f"cannot be read: {error}") from error
         if abs(value) >= MAX_NUMBER:

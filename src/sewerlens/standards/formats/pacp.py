@@ -111,7 +111,7 @@ def read(path: Path, encoding: str | None = None) -> Log:
         key, ids = TABLES[name][0], ("Pipe_Segment_Reference", "Upstream_MH", "Downstream_MH")
         groups: dict[Any, list[RowFields]] = defaultdict(list)
         for row in csv_rows(files[name], columns, (key, *required), encoding, ids, _NUMBERS)[1]:
-            groups[row.text(key)].append(row)
+            groups[(row.text(key) or "").removesuffix(".0")].append(row)
         return groups
 
     conditions, videos = table(CONDITIONS, "PACP_Code", "Distance"), table(VIDEOS)
