@@ -153,7 +153,7 @@ def test_two_reviewers_with_different_models_decide_one_observation():
 
 
 def test_distances_follow_a_new_unit_or_log_and_typed_ones_keep_their_length():
-    ann = review_of(FIRST, decisions(A, verdict="accepted"), decisions(B, distance=3.048))
+    ann = review_of(FIRST, decisions(A, verdict="accepted"), decisions(B, distance="3.048"))
     in_feet = machine("feet", unit="ft", metres=lambda second: round(second / 2 / 0.3048, 2))
     assert [(seen.distance, seen.unit) for seen in merged(in_feet, ann).observations] == [
         (3.28, "ft"),

@@ -56,7 +56,9 @@ def test_a_row_for_another_folder_is_not_applied(sheet, tmp_path):
     assert sheet("file,pipe\nD:\\cctv\\0412.mp4,P1\n").rows_for(tmp_path / "south/0412.mp4")
 
 
-@pytest.mark.parametrize(("column", "cells"), [("run", ("2", "1")), ("video start", ("1:10", "0"))])
+@pytest.mark.parametrize(
+    ("column", "cells"), [("run", ("2.0", "1")), ("video start", ("1:10", "0"))]
+)
 def test_a_file_has_a_row_for_each_run(sheet, column, cells):
     rows = sheet(f"file,pipe,{column}\na,P2,{cells[0]}\na,P1,{cells[1]}\n").rows_for(Path("a.mp4"))
     assert [(row.run, row.pipe.id) for row in rows] == [(1, "P1"), (2, "P2")]

@@ -1,5 +1,6 @@
 """Reads the sheet that tells which pipe each file shows."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -122,6 +123,7 @@ def _row(
         raise table.fault(line, "no file is named")
     if unit and not parse_unit(unit):
         raise table.fault(line, f"the unit '{unit}' is neither m nor ft")
+    run = re.sub(r"[.,]0+$", "", run)
     if run and not (run.isdecimal() and int(run)):
         raise table.fault(
             line, f"the run '{run}' is not a number from 1; it counts a video's pipes"

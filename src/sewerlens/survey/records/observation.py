@@ -2,7 +2,15 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import AwareDatetime, Field, JsonValue, ValidationError, model_validator
+from pydantic import (
+    AwareDatetime,
+    Field,
+    JsonValue,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from sewerlens.core.manifest import Record
 from sewerlens.core.tables import Unit
@@ -43,21 +51,29 @@ class Decision(Record):
     time: AwareDatetime | None = None
     seen: tuple[Key, ...] = ()
 
+    @field_validator("value")
+    @classmethod
+    def _as_its_field_takes_it(cls, value: JsonValue, known: ValidationInfo) -> JsonValue:
+        name = known.data.get("field", VERDICT)
+        if name in (VERDICT, COMPLETE):
+            return value
+        try:
+            edited = Editable.model_validate({"label": "any", name: value})
+        except ValidationError as error:
+            raise ValueError(f"{name}: {error.errors()[0]['msg']}") from error
+        return edited.model_dump(mode="json")[name]
+
     @model_validator(mode="after")
-    def _check_value(self) -> Self:
+    def _check_subject(self) -> Self:
         if (self.observation is None) == (self.picture is None):
             raise ValueError("it must name either an observation or a picture")
         if self.picture:
             if self.field != COMPLETE or not isinstance(self.value, bool):
                 raise ValueError("a picture has only the field 'complete', true or false")
-        elif self.field == VERDICT:
-            if self.value not in ("accepted", "rejected", "deleted", None):
-                raise ValueError("a verdict is accepted, rejected, deleted or null")
-        else:
-            try:
-                Editable.model_validate({"label": "any", self.field: self.value})
-            except ValidationError as error:
-                raise ValueError(f"{self.field}: {error.errors()[0]['msg']}") from error
+        elif self.field == COMPLETE:
+            raise ValueError("only a picture has the field 'complete'")
+        elif self.field == VERDICT and self.value not in ("accepted", "rejected", "deleted", None):
+            raise ValueError("a verdict is accepted, rejected, deleted or null")
         return self
 
 
