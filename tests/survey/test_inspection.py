@@ -165,3 +165,14 @@ def test_sparing_frames_changes_no_observation(client, tmp_path, monkeypatch):
     assert (usual.coverage.frames_spared > 3, every.coverage.frames_spared) == (True, 0)
     for one, twin in zip(usual.observations, every.observations, strict=True):
         assert (one.label, one.box, one.distance) == (twin.label, twin.box, twin.distance)
+
+
+@pytest.mark.parametrize(("shown", "labels"), [(range(28, 37), ["obstacle"]), ([30], [])])
+def test_a_lone_detection_is_checked_on_its_neighbours(client, tmp_path, shown, labels):
+    """The only frame that is sampled, at 1.5 s, would usually be spared."""
+    plain, defect = (view(label, (384, 288)).pixels for label in (None, "obstacle"))
+    pictures = [defect if index in shown else plain for index in range(60)]
+    video = write_video(tmp_path / "a.mp4", pictures, rate=20, options={"bf": "0"})
+    survey = surveyed(client, video, tmp_path / "out")
+    assert [found.label for found in survey.findings] == labels
+    assert "no distance counter was found" in survey.coverage.notes[0]

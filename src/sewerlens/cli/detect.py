@@ -128,5 +128,5 @@ def _summary(tally: Counter[str], manifest: "Manifest", out: Path | None) -> str
     text = f"Defects in {tally['flagged']} of {tally['inspected']} frames"
     text += f" (looked for: {', '.join(labels)})."
     if tally["blank"]:
-        text += f" {tally['blank']} more had no picture and were not inspected."
+        text += f" {tally['blank']} more showed no pipe and were not inspected."
     return f"{text} Pictures are in {out}." if out else text

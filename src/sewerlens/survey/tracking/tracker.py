@@ -39,6 +39,8 @@ class Tracker:
         confirm_seconds: Two strong detections confirm a track if they span this long,
         confirm_metres: or this much travel,
         confirm_radii: or this much of the picture's own advance.
+        sure_score: Neighbouring frames share their mistakes, so it takes this score
+        sure_seconds: for this shorter span to do.
         min_hit_share: They must also be in this share of the frames since the first of them,
         hit_window_seconds: or of those in this long, if that is fewer.
         sparse_seconds: If frames are farther apart than this, a defect may well show in only
@@ -56,9 +58,11 @@ class Tracker:
     lost_metres: float = 0.8
     wall_time_share: float = 0.15
     idle_speed: float = 0.1
-    confirm_seconds: float = 0.18
+    confirm_seconds: float = 0.4
     confirm_metres: float = 0.1
     confirm_radii: float = 0.6
+    sure_score: float = 0.7
+    sure_seconds: float = 0.18
     min_hit_share: float = 0.33
     hit_window_seconds: float = 1.2
     sparse_seconds: float = 1.5
@@ -175,8 +179,9 @@ class Tracker:
             return False
         start = max(first.time, last.time - self.hit_window_seconds)
         lately = [frame for frame in self._recent if frame.time >= start]
+        is_sure = any(sighting.seen.score >= self.sure_score for sighting in track.sightings)
         has_lasted = (
-            last.time - first.time >= self.confirm_seconds
+            last.time - first.time >= (self.sure_seconds if is_sure else self.confirm_seconds)
             or _travelled(first, last) >= self.confirm_metres
             or abs(sum(frame.advance or 0 for frame in lately[1:])) >= self.confirm_radii
         )
