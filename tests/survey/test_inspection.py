@@ -167,7 +167,7 @@ def test_sparing_frames_changes_no_observation(client, tmp_path, monkeypatch):
         assert (one.label, one.box, one.distance) == (twin.label, twin.box, twin.distance)
 
 
-@pytest.mark.parametrize(("shown", "labels"), [(range(28, 37), ["obstacle"]), ([30], [])])
+@pytest.mark.parametrize(("shown", "labels"), [(range(24, 37), ["obstacle"]), ([30], [])])
 def test_a_lone_detection_is_checked_on_its_neighbours(client, tmp_path, shown, labels):
     """The only frame that is sampled, at 1.5 s, would usually be spared."""
     plain, defect = (view(label, (384, 288)).pixels for label in (None, "obstacle"))

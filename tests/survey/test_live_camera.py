@@ -13,7 +13,6 @@ def test_a_still_picture_is_frozen_only_if_the_counter_runs_on(speed, is_frozen)
         add_caption(pixels, f"10:41:0{second}", (0.04, 0.08))
         add_caption(pixels, f"{12.3 + speed * second:.2f} m", (0.76, 0.95))
         camera.add(second, pixels)
-        camera._freezing._thread.submit(int).result()  # The reading in hand.
-    assert camera.is_frozen == is_frozen
-    camera.add(6, view("obstacle").pixels)
-    assert not camera.is_frozen
+    assert camera.is_frozen(wait=True) == is_frozen
+    camera.add(6, view(None, seed=1).pixels)
+    assert not camera.is_frozen()

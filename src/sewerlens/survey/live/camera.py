@@ -1,6 +1,7 @@
 """What a live picture tells of the camera: its roll, and whether the picture has frozen."""
 
 import math
+from collections import deque
 from concurrent.futures import Future, ThreadPoolExecutor
 
 from sewerlens.core.decoding import Pixels
@@ -15,20 +16,28 @@ from sewerlens.survey.scan.travel import PipeView, measure_step
 from sewerlens.video.picture import sketch
 
 _READ_EVERY_SECONDS = 1.0
+_MOST_WAITING = 8
 _MOST_SLACK_METRES = 1.5
 # Only so many seconds of a long pause are kept.
 _LONGEST_MEMORY_SECONDS = 120.0
 
 
 class LiveCamera:
-    """Give it each frame that shows a pipe."""
+    """Give it each frame that shows a pipe. The picture last changed at `moved_at`.
+
+    Over a frozen picture, unlike a standing camera's, the counter runs on. So that is read while
+    the picture stands still, on a thread of its own.
+    """
 
     def __init__(self) -> None:
-        self.is_frozen = False
+        self.moved_at = 0.0
         self._roll = RollMeter()
-        self._freezing = _FreezeCheck()
         self._view: PipeView | None = None
-        self._looked_at = -math.inf
+        self._looked_at = self._read_at = self._searched_since = -math.inf
+        self._thread = ThreadPoolExecutor(1)
+        self._search = NumberSearch()
+        self._readings: deque[Future[bool]] = deque()
+        self._is_frozen = False
 
     @property
     def roll(self) -> float | None:
@@ -40,38 +49,22 @@ class LiveCamera:
         if time - self._looked_at < 1 / MEASURING_RATE:
             return
         view, before, self._looked_at = PipeView(sketch(pixels)), self._view, time
-        is_still = before is not None and not view.differs_from(before)
-        self.is_frozen = self._freezing.is_frozen(time, pixels, is_still=is_still)
-        if not is_still:
+        if before is None or view.differs_from(before):
             self._roll.add(view, measure_step(before, view) if before else None)
-            self._view = view
-
-
-class _FreezeCheck:
-    """Over a frozen picture, unlike a standing camera's, the counter runs on.
-
-    It is read only while the picture stands still, and never keeps a frame waiting.
-    """
-
-    def __init__(self) -> None:
-        self._thread = ThreadPoolExecutor(1)
-        self._reading: Future[bool] | None = None
-        self._search: NumberSearch | None = None
-        self._started_at = self._read_at = 0.0
-        self._is_frozen = False
-
-    def is_frozen(self, time: float, pixels: Pixels, *, is_still: bool) -> bool:
-        """Take each frame, and whether it shows the same as the one before."""
-        if self._reading and self._reading.done():
-            self._is_frozen |= self._search is not None and self._reading.result()
-            self._reading = None
-        if not is_still:
-            self._search, self._is_frozen, self._read_at = None, False, time
-        elif not (self._is_frozen or self._reading) and time >= self._read_at + _READ_EVERY_SECONDS:
-            if self._search is None or time > self._started_at + _LONGEST_MEMORY_SECONDS:
-                self._search, self._started_at = NumberSearch(), time
+            self._view, self._is_frozen, self._searched_since = view, False, -math.inf
+            self.moved_at = self._read_at = time
+            while self._readings:
+                self._readings.pop().cancel()
+        elif time >= self._read_at + _READ_EVERY_SECONDS and len(self._readings) < _MOST_WAITING:
+            if time > self._searched_since + _LONGEST_MEMORY_SECONDS:
+                self._search, self._searched_since = NumberSearch(), time
             self._read_at = time
-            self._reading = self._thread.submit(_has_run_on, self._search, time, pixels)
+            self._readings.append(self._thread.submit(_has_run_on, self._search, time, pixels))
+
+    def is_frozen(self, *, wait: bool = False) -> bool:
+        """By the readings that are done, or with `wait`, by all."""
+        while self._readings and (wait or self._readings[0].done()):
+            self._is_frozen |= self._readings.popleft().result()
         return self._is_frozen
 
 

@@ -26,6 +26,12 @@ class GapLog:
         """Oldest first. The last may still be growing."""
         return list(self._gaps.copy())
 
+    def take_back(self, time: float) -> None:
+        """The frames since `time` have turned out to be worthless, so the next gap starts there."""
+        if not self._reason:
+            earliest = self._gaps[-1].end_time or 0 if self._gaps else 0
+            self._until = min(self._until, max(round(time, 1), earliest))
+
     def note(self, time: float, reason: str | None) -> None:
         """At `time` a frame was inspected, or for that `reason` none was."""
         time = max(round(time, 1), self._until)

@@ -124,12 +124,21 @@ class Watch:
             self._note_status(inspected=bool(frame) and not self._trouble)
             yield found
         yield self._tell(self._run.finish())
+        ended_at = time.monotonic() - self._started
+        if not self._trouble and self._freezing(wait=True):
+            self.gaps.note(ended_at, FROZEN)
         self.end(self.source.fault or FILE_ENDED)
 
     def _tell(self, observations: list[Observation]) -> list[dict[str, Any]]:
         lines = [found.model_dump(mode="json", exclude=_LIVE_FIELDS) for found in observations]
         self._recent.extend(lines)
         return lines
+
+    def _freezing(self, *, wait: bool = False) -> str | None:
+        if not self._camera.is_frozen(wait=wait):
+            return None
+        self.gaps.take_back(self._camera.moved_at)
+        return FROZEN
 
     def _newest(self) -> TimedFrame | None:
         waiting, self._next = self._next, None
@@ -175,7 +184,7 @@ class Watch:
         trouble = why_unseen(small)
         if not trouble:
             self._camera.add(frame.time, frame.pixels)
-            trouble, scanned.roll = FROZEN if self._camera.is_frozen else None, self._camera.roll
+            trouble, scanned.roll = self._freezing(), self._camera.roll
         if not trouble:
             try:
                 jpeg = encode_pixels(frame.pixels, 90)

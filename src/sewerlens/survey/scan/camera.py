@@ -9,6 +9,7 @@ from sewerlens.survey.scan.frames import Point
 # A ticking clock or a drip changes fewer of a thumbnail's pixels than this.
 _MOVING_SHARE = 0.01
 _CHANGED_LEVELS = 4
+_MARKED_LEVELS = 20
 _SAME_SCENE_CORRELATION = 0.8
 
 _BORDER = 7
@@ -37,6 +38,14 @@ class Motion:
 def has_changed(before: Pixels, now: Pixels, share: float) -> bool:
     """Whether more than that share of two thumbnails differs by more than noise."""
     return bool(np.count_nonzero(cv2.absdiff(before, now) > _CHANGED_LEVELS) > share * now.size)
+
+
+def stands_out(before: Pixels, between: Pixels, after: Pixels) -> bool:
+    """Whether a thumbnail shows something that has gone again by the next."""
+    own, lasting = (
+        np.count_nonzero(cv2.absdiff(before, later) > _MARKED_LEVELS) for later in (between, after)
+    )
+    return bool(own > 1.5 * lasting + _MOVING_SHARE / 2 * between.size)
 
 
 def is_same_scene(before: Pixels, now: Pixels) -> bool:

@@ -1,7 +1,6 @@
 """The one pass over all of a survey's footage."""
 
 import itertools
-import math
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing
 from typing import NamedTuple
@@ -10,7 +9,7 @@ from sewerlens.client.payload import encode_pixels
 from sewerlens.core.decoding import Pixels
 from sewerlens.core.pipeline import in_order
 from sewerlens.survey.distance.reading import CounterReadings, start_reading
-from sewerlens.survey.scan.camera import Motion, find_centre, is_same_scene
+from sewerlens.survey.scan.camera import Motion, find_centre, is_same_scene, stands_out
 from sewerlens.survey.scan.detectors import Detectors
 from sewerlens.survey.scan.footage import (
     Footage,
@@ -45,7 +44,6 @@ class _Look(NamedTuple):
     sample: Sample
     small: Pixels
     scanned: ScannedFrame
-    is_cut: bool = False
 
     def job(self) -> "_Job":
         self.scanned.centre = find_centre(self.small, self.scanned.size)
@@ -211,40 +209,43 @@ def _looks(
         counter.look(scanned, look.sample.frame.pixels)
         if scanned.unseen:
             continue
-        is_cut = motion.last is not None and not is_same_scene(motion.last, look.small)
-        scanned.cut = stills and is_cut
+        last = motion.last
+        scanned.cut = stills and last is not None and not is_same_scene(last, look.small)
         scanned.moved = motion.has_moved(look.small, always=stills or bool(scanned.advance))
         if scanned.moved:
             moved_at = scanned.time
         has_just_stopped = scanned.time - moved_at <= _INSPECTED_AFTER_STOPPING_SECONDS
         if has_just_stopped or scanned.time - looked_at >= _STILL_REFRESH_SECONDS:
             looked_at = scanned.time
-            yield look._replace(is_cut=is_cut)
+            yield look
         else:
             scanned.skipped = "still"
 
 
 def _in_pairs(looks: Iterable[_Look]) -> Iterator[tuple[_Look | None, _Look]]:
     """Each frame that must be inspected, after the one before it that may be spared, if any."""
+    last: _Look | None = None
     held: _Look | None = None
-    last_time = -math.inf
     for look in looks:
-        time = look.scanned.time
-        if held and (time - last_time > _SPARED_WITHIN_SECONDS or _are_far_apart(held, look)):
+        if last and held and not _may_be_spared(last, held, look):
             yield None, held
-            last_time, held = held.scanned.time, None
-        if held is None and time - last_time < _SPARED_WITHIN_SECONDS:
+            last, held = held, None
+        if last and not held and look.scanned.time - last.scanned.time < _SPARED_WITHIN_SECONDS:
             held = look
         else:
             yield held, look
-            held, last_time = None, time
+            last, held = look, None
     if held:
         yield None, held
 
 
-def _are_far_apart(between: _Look, after: _Look) -> bool:
-    """Whether the frames on either side of `between` may miss something that it shows."""
-    radii = abs(between.scanned.advance or 0) + abs(after.scanned.advance or 0)
+def _may_be_spared(before: _Look, between: _Look, after: _Look) -> bool:
+    """Whether the frames on its two sides show all that `between` does."""
+    steps = between.scanned.advance, after.scanned.advance
     is_hurried = after.scanned.time - between.scanned.time < _HURRIED_SECONDS
-    is_blind = is_hurried and None in (between.scanned.advance, after.scanned.advance)
-    return between.is_cut or after.is_cut or is_blind or radii > _SPARED_WITHIN_RADII
+    return (
+        after.scanned.time - before.scanned.time <= _SPARED_WITHIN_SECONDS
+        and sum(abs(step or 0) for step in steps) <= _SPARED_WITHIN_RADII
+        and not (is_hurried and None in steps)
+        and not stands_out(before.small, between.small, after.small)
+    )
