@@ -106,7 +106,7 @@ def _run_for_clients(
         _Entry(
             found,
             wording.texts_of(found, survey) | {"grade": grades.get(found.id, "")},
-            diagram and diagram.span(found, survey),
+            diagram.span(found, survey) if diagram else None,
         )
         for found in survey.observations_in(run)
     ]
