@@ -165,12 +165,15 @@ def test_ranks_give_the_order_and_look_alikes_go_together(page, tmp_path):
     page.goto(write_report(tmp_path, survey_of([*joints, *others])))
     expect(page.locator("#list b")).to_have_text(["4", "1", "2", "3", "5", "6"])
     type_in(page, "a", "crack")  # It cannot be accepted until it has a name.
-    page.keyboard.press("a")
     page.keyboard.press("Shift+R")
+    assert states(page)[1:4] == ["rejected"] * 3
+    page.keyboard.type("ur")
+    type_in(page, "l", "offset")
+    page.keyboard.press("Shift+A")
     expect_current(page, 5)
-    assert states(page) == ["edited", "accepted", "rejected", "rejected", "waiting", "waiting"]
+    assert states(page) == ["edited", "rejected", "edited", "edited", "waiting", "waiting"]
     findings = save_and_apply(page, tmp_path).findings
-    assert [made.label for made in findings] == ["open_joint", "crack", "obstacle"]
+    assert [made.label for made in findings] == ["displaced_joint"] * 2 + ["crack", "obstacle"]
 
 
 def test_marks_stay_apart_and_lead_to_their_observation_under_any_filter(page, tmp_path):

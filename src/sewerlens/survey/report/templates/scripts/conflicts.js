@@ -17,7 +17,7 @@ function conflictPanel(disputed, field) {
   const buttons = conflictSides(disputed, field).map(({ value, text, reviewer, time }) => {
     const onclick = (event) => clicked(event, () => settle(disputed, field, value));
     const onpointerenter = () => field === "box" && viewer.key === disputed.frame && paintBox(byId("box"), value, report.pictures[viewer.key].size);
-    const who = joined(", ", reviewer || "no name", time && new Date(time).toLocaleDateString());
+    const who = joined(", ", reviewer || "no name", time?.slice(0, 10));
     return html("button", { onclick, onpointerenter, onpointerleave: paintViewer }, html("b", {}, text), html("small", {}, who));
   });
   const look = disputed.key && html("button", { onclick: () => (showPicture(disputed.key), paint()) }, "Show it");

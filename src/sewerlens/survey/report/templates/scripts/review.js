@@ -65,7 +65,7 @@ function judge(verdict, { choice = null, group = false } = {}) {
   }
   if (adding) return finishAddition(values);
   const others = group ? lookAlikes(observation).filter((other) => other !== observation && other.review == null) : [];
-  const like = (other) => (verdict === "accepted" && other.kind === "unusual" ? relabelling(other, choiceOf(observation.label)) : {});
+  const like = (other) => (verdict === "accepted" && other.label !== observation.label ? relabelling(other, choiceOf(observation.label)) : {});
   decide([[observation, { ...values, verdict }], ...others.map((other) => [other, { ...like(other), verdict }])]);
   tell(`${named(subject())}${others.length ? `, and ${others.length} like it` : ""}: ${verdict ?? "not reviewed"}.`);
   if (verdict) moveOn();
