@@ -70,6 +70,7 @@ def test_the_picture_moves_while_the_server_is_away(server, page, tmp_path):
             try:
                 page.goto(url)
                 expect(page.locator("#status")).to_have_text("Inspecting.", **PATIENT)
+                expect(page.locator("#looked-for")).to_contain_text("Too little pipe")
                 is_open.clear()
                 expect(page.locator("#status")).to_contain_text("server does not", **PATIENT)
                 page.evaluate(CHANGES)

@@ -1,6 +1,8 @@
+import io
 import json
 
 import pytest
+from PIL import Image
 from playwright.sync_api import expect
 
 from sewerlens.datasets.yolo import read_yolo
@@ -192,8 +194,13 @@ def test_marks_stay_apart_and_lead_to_their_observation_under_any_filter(page, t
         expect_current(page, number)
 
 
-def test_the_picture_zooms_to_its_box(screen):
+def test_a_box_stands_out_on_red_clay_and_the_picture_zooms_to_it(screen):
     stage, before = (screen.locator(part).bounding_box() for part in ("#stage", "#box"))
+    edge = {"x": before["x"] - 6, "y": before["y"] + 20, "width": 12, "height": 2}
+    darkest, lightest = (
+        Image.open(io.BytesIO(screen.screenshot(clip=edge))).convert("L").getextrema()
+    )
+    assert lightest - darkest > 200
     screen.keyboard.press("z")
     after = screen.locator("#box").bounding_box()
     assert after["width"] > 3 * before["width"]

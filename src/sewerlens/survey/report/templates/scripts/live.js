@@ -1,5 +1,10 @@
 // Follows the watch. Each event holds the fields of its state that have changed.
 const SILENCE_MS = 3000;
+const REFERENCES = {
+  compared: "Also for anything unlike the pipe so far.",
+  too_short: "Too little pipe has been seen to tell what is unusual.",
+  no_features: "This model or server cannot tell what is unusual.",
+};
 const state = {};
 let shownPicture = null;
 let loading = false;
@@ -40,7 +45,7 @@ function show() {
   showStatus(text, { alarm: !inspecting && !state.finished });
   setText(byId("source"), source);
   setText(document.querySelector("title"), `${source} \u00b7 SewerLens`);
-  setText(byId("looked-for"), `Looking for: ${state.looked_for.map(spoken).join(", ")}.`);
+  setText(byId("looked-for"), `Looking for: ${state.looked_for.map(spoken).join(", ")}. ${REFERENCES[state.reference]}`);
   showRows(byId("observations").tBodies[0], state.observations, (found) => found.id, (found) =>
     [timeText(found.start_time), spoken(found.label), found.code, clockText(found), found.score?.toFixed(2)]);
   byId("gaps").hidden = !state.not_inspected.length;
