@@ -64,7 +64,7 @@ def test_only_what_is_reviewed_is_written_unless_asked(tmp_path, to):
         seen("open_joint", 5, "edited", quantity_1=25, end_distance=9, end_time=20),
         seen("obstacle", 12, "rejected"),
         seen("roots", 20, None),
-        seen("roots", 30, "conflict"),
+        seen("roots", 30, "conflict", end_distance=32),
         seen("manhole", 49.5, "accepted"),
     )
     done, run = exported(report, to)
@@ -76,7 +76,8 @@ def test_only_what_is_reviewed_is_written_unless_asked(tmp_path, to):
     assert grade(done.path).pipes[0].text == "at least 2"
 
     done, run = exported(report, to, unreviewed=True)
-    assert [e.distance for e in run.entries if e.review == "unreviewed"] == [20, 30]
+    assert {e.distance for e in run.entries if e.review == "unreviewed"} >= {20, 30}
+    assert run.waiting == 2
     assert "BBE" not in {entry.code for entry in run.entries}
     assert grade(done.path).pipes[0].text == grade(report).pipes[0].text == "2 to 5"
     assert grade(report, unreviewed=True).pipes[0].text == "3 to 5"

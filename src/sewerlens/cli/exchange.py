@@ -109,6 +109,8 @@ def _grade_row(pipe: "Grade") -> dict[str, object]:
     else:
         row |= {group: pipe.details[group]["quick"] for group in ("structural", "maintenance")}
         row |= {name: pipe.details["overall"][name] for name in ("rating", "index")}
+    if pipe.grade == "not known":  # Their zeros would look like a sound pipe's.
+        row |= dict.fromkeys(list(row)[3:], "")
     more = len(pipe.to_settle) - _MOST_TO_SETTLE
     named = [*pipe.to_settle[:_MOST_TO_SETTLE], *([f"{more} more"] if more > 0 else [])]
     return row | {"to_settle": "; ".join(named)}

@@ -136,7 +136,8 @@ class Inspection:
     @property
     def waiting(self) -> int:
         """How many of a model's findings nobody has reviewed."""
-        return self.withheld + sum(e.review == "unreviewed" and e.is_defect for e in self.entries)
+        firsts = (e for e in self.entries if not (e.continuous or "").startswith(("B", "C")))
+        return self.withheld + sum(e.review == "unreviewed" and e.is_defect for e in firsts)
 
     @property
     def is_whole(self) -> bool:
