@@ -75,6 +75,19 @@ def test_a_manhole_seen_ahead_does_not_hide_the_pipes_end():
     assert coded(observed([*plain(40), *ahead])) == [("feature", "BCE")]
 
 
+def test_a_stray_manhole_box_does_not_swallow_a_look_at_a_crack():
+    look = step(box("crack", SPOT), metres=0, centre=None, novel=WHOLE)
+    stray = step(*look[0], box("manhole", (150, 100, 260, 200)), metres=0, centre=None, novel=WHOLE)
+    for after in (plain(20), []):
+        found = observed([*plain(20), *[look] * 12, stray, stray, *[look] * 12, *after])
+        assert "crack" in [observation.label for observation in found]
+
+
+def test_laterals_stay_apart_where_the_far_end_is_never_seen():
+    foggy = [(seen, metres, None, *rest) for seen, metres, _, *rest in [*APPROACH, *plain(25)] * 3]
+    assert [found.label for found in observed(foggy)] == ["lateral"] * 3
+
+
 def test_a_live_camera_gives_the_same_observations():
     run = LiveRun(Observer((MODEL,), ""))
     frames = frames_of(WHOLE_RUN, counter=False, compared=False)

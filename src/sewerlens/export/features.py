@@ -88,7 +88,8 @@ def add_features(graph: onnx.GraphProto, constants: Constants, trunk: Trunk) -> 
         constants.update(zip(names, map(np.asarray, parts.values()), strict=True))
         graph.node.append(helper.make_node("DequantizeLinear", names, [weights], weights))
     else:
-        constants[weights] = (rounded * step).astype(constants[filters].dtype)
+        # In the precision of the layer that reads the same map.
+        constants[weights] = (rounded * step).astype(constants.get(filters, step).dtype)
     graph.node.append(helper.make_node("Conv", [source, weights], [summed], summed))
     graph.node.append(
         helper.make_node("Cast", [summed], [GRAPH_FEATURES], GRAPH_FEATURES, to=TensorProto.FLOAT16)

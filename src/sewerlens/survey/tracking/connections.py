@@ -27,6 +27,9 @@ _STANDING_METRES = 0.3
 _STANDING_SECONDS = 5.0
 # Two sights of one connection are no farther apart than this: in metres, or in seconds of movement.
 _SAME_PLACE = {LATERAL: (0.7, 3.0), MANHOLE: (2.5, 15.0)}
+_LONGEST_LOOK_SECONDS = 20.0
+# Of the frames inside a manhole, at least this share have a box on it.
+_BOXED_SHARE = 0.2
 # A defect that is inside in this share of its sightings was the connection all along.
 _INSIDE_SHARE = 1 / 3
 
@@ -148,7 +151,8 @@ class Connections:
         seen = [self._index(sighting.sample.time) for sighting in track.sightings]
 
         def is_seen_in(visit: _Visit) -> bool:
-            slack = 0 if self._frames[visit.start].cut else _UNSEEN_FRAMES
+            around = self._frames[max(0, visit.start - _UNSEEN_FRAMES) : visit.end + _UNSEEN_FRAMES]
+            slack = 0 if any(frame.cut for frame in around) else _UNSEEN_FRAMES
             after = bisect.bisect_left(seen, visit.start - slack)
             return after < len(seen) and seen[after] < visit.end + slack
 
@@ -156,22 +160,40 @@ class Connections:
 
     def _frames_inside(self, track: Track, visit: _Visit) -> list[ScannedFrame]:
         frames = list(self._frames[visit.start : visit.end])
-        if len(frames) == 1 and frames[0].cut:
-            return []
         # On its way up to a connection, the camera still sees this pipe.
         turned = [
             index
             for index, frame in enumerate(frames)
             if not _looks_ahead(frame) or self._is_filled(frame)
         ]
-        if not turned:
+        if not turned or (len(frames) == 1 and frames[0].cut):
             return []
-        start = turned[0] if visit.start else 0
-        end = turned[-1] + 1 if visit.end < len(self._frames) else len(frames)
-        if meaning_of(track.label) == MANHOLE:
-            return frames[start:end]
-        # The wall around a lateral is this pipe's, and is often cracked.
-        return [frame for frame in frames[turned[0] : end] if _looks_ahead(frame)]
+        is_first, is_last = visit.start == 0, visit.end == len(self._frames)
+        kind, place = meaning_of(track.label), self._places[track]
+        if kind == LATERAL:
+            # The wall around a lateral is this pipe's, and is often cracked.
+            inside = list(filter(_looks_ahead, frames[turned[0] : None if is_last else turned[-1]]))
+        else:
+            # One stray box must not turn a long look at a defect into a manhole.
+            boxed = [index for index, frame in enumerate(frames) if self._has_manhole(frame)]
+            if not boxed:
+                return []
+            start = 0 if is_first else max(turned[0], boxed[0] - _UNSEEN_FRAMES)
+            end = None if is_last else min(turned[-1], boxed[-1] + _UNSEEN_FRAMES) + 1
+            inside = (
+                frames[start:end] if len(boxed) >= _BOXED_SHARE * len(frames[start:end]) else []
+            )
+        return [
+            frame
+            for frame in inside
+            if place is None
+            or frame.travel is None
+            or abs(frame.travel - place) <= _SAME_PLACE[kind][0]
+        ]
+
+    def _has_manhole(self, frame: ScannedFrame) -> bool:
+        boxed = self._boxed.get(frame.time, ())
+        return any(meaning_of(sighting.seen.label) == MANHOLE for sighting in boxed)
 
     def _is_inside(self, defect: Sighting) -> bool:
         def holds(connection: Sighting) -> bool:
@@ -207,8 +229,6 @@ class Connections:
         kind = meaning_of(earlier.label)
         if kind != meaning_of(later.label):
             return False
-        if set(self._visits[earlier]) & set(self._visits[later]):
-            return True
         # Laterals that were only driven past may be a row of them.
         if kind == LATERAL and not (self._visits[earlier] or self._visits[later]):
             return False
@@ -216,6 +236,8 @@ class Connections:
         first, second = self._places[earlier], self._places[later]
         if first is not None and second is not None:
             return abs(first - second) <= metres
+        if set(self._visits[earlier]) & set(self._visits[later]):
+            seconds = max(seconds, _LONGEST_LOOK_SECONDS)
         end, start = self._index(earlier.end_time), self._index(later.start_time)
         return self._moving[start] - self._moving[end] <= seconds and not any(
             frame.cut for frame in self._frames[end + 1 : start + 1]

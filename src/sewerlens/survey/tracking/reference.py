@@ -83,6 +83,8 @@ class Reference:
 
     def looks_ordinary(self, track: Track) -> bool:
         """Whether what its boxes hold is common in this pipe. Without a view of it, it is not."""
+        if track.sightings[0].sample.cut:
+            return False  # Separate photographs may be of any pipes.
         first_in_view = {self.view_at(seen.sample.time): seen for seen in reversed(track.sightings)}
         heights = sorted(
             (_score(cells) - self.levels[index]) / self.spread
