@@ -28,7 +28,7 @@ class Trunk(NamedTuple):
 
 
 def find_trunk(bundle_folder: Path) -> Trunk | None:
-    """None for a network with no such map, such as a transformer."""
+    """None for a network with no such map."""
     model = onnx.load(bundle_folder / GRAPH, load_external_data=False)
     graph = model.graph
     settings = []
@@ -51,8 +51,6 @@ def find_trunk(bundle_folder: Path) -> Trunk | None:
     }
     grid = [-(-side // FEATURE_STRIDE) for side in shapes[graph.input[0].name][1:3]]
     for node in graph.node:
-        if node.op_type == "Softmax":
-            return None  # After attention, a cell no longer describes only its own place.
         if node.op_type == "Conv":
             before, after = (shapes.get(name, []) for name in (node.input[0], node.output[0]))
             # A layer that pools its map to one cell, to weigh channels, is not the next stage.
