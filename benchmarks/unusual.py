@@ -17,7 +17,7 @@ from sewerlens.rendering.trial import Trial, make_trial
 from sewerlens.survey.records import Observation
 
 # The method was developed on the seeds below this.
-_FIRST_SEED = 100
+_FIRST_SEED = 200
 _WITHIN_METRES = 0.6
 _FATES = ("unusual", "named as a defect or feature", "missed")
 

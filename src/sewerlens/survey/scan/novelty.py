@@ -23,6 +23,7 @@ _LONGEST_STEP_SECONDS = 2.0
 _SHORTEST_STEP_SECONDS = 0.4
 _SHORTEST_STEP_RADII = 0.5
 _MOST_VIEWS_SUMMED_UP = 12
+_CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
 
 
 class _View(NamedTuple):
@@ -158,7 +159,10 @@ class NoveltyMeter:
         if self._permanent is None:
             self._permanent = permanent_detail([part.detail for part in self._sections.values()])
         mask = view.detail.artefacts(view.neighbours, self._permanent).astype(np.float32)
-        covered = cv2.resize(mask, (columns, rows), interpolation=cv2.INTER_AREA) > 0
+        # A cell also sees some of the four next to it.
+        covered = (
+            cv2.dilate(cv2.resize(mask, (columns, rows), interpolation=cv2.INTER_AREA), _CROSS) > 0
+        )
         return np.where(covered, 0, levels.round().clip(1, 255)).astype(np.uint8)
 
 
