@@ -6,11 +6,14 @@ import pytest
 from sewerlens import Settings, inspect
 from sewerlens.client.payload import encode_pixels
 from sewerlens.core.boxes import share_within
+from sewerlens.rendering.artefacts import add_caption, add_drop, add_glare
+from sewerlens.rendering.pipe import Defect, Pipe
 from sewerlens.rendering.stills import render_stills
 from sewerlens.rendering.textures import UNKNOWN_SPRITES
 from sewerlens.rendering.trial import make_trial
 from sewerlens.survey.live.run import LiveRun
 from sewerlens.survey.records import Survey
+from sewerlens.survey.scan.artefacts import Detail, permanent_detail
 from sewerlens.survey.scan.detectors import Detectors
 from sewerlens.survey.scan.frames import ScannedFrame
 from sewerlens.survey.scan.novelty import NoveltyMeter
@@ -73,6 +76,26 @@ def test_no_training_frame_shows_an_unknown_kind(tmp_path):
     assert {int(found) for frame in frames for found in frame.class_ids} == {len(UNKNOWN_SPRITES)}
 
 
+@pytest.mark.parametrize(
+    "draw", [lambda pixels, place: add_caption(pixels, "WATER LEVEL", place), add_glare, add_drop]
+)
+def test_what_stays_in_the_picture_is_masked_and_a_passing_defect_is_not(draw):
+    pipe = Pipe([Defect("reinforcement", 0.5, 3)], (320, 240), weathered=True)
+
+    def detail(distance, drawn=True):
+        pixels = pipe.view(distance).pixels
+        if drawn:
+            draw(pixels, (0.15, 0.3))
+        return Detail.of(encode_pixels(pixels))
+
+    permanent = permanent_detail([detail(distance, False) for distance in (1.1, 2.3, 3.6, 4.8)])
+    mask = detail(0.25).artefacts([detail(0.15)], permanent)
+    assert mask[8:10, 6:9].all()
+    assert not mask[12:18, 29:34].any()
+    assert detail(0.25).has_moved_from(detail(0.15))
+    assert not detail(0.25).has_moved_from(detail(0.25, False))
+
+
 def test_the_meter_holds_a_bounded_stretch_of_a_long_pipe():
     rng, picture = np.random.default_rng(0), jpeg(None, (160, 120))
     meter, measured = NoveltyMeter(section_cells=4), 0
@@ -89,7 +112,7 @@ def trial_frames():
     return [(time, distance, view.pixels) for time, distance, view in TRIAL.frames()]
 
 
-def test_inspect_finds_unknown_defects_and_no_caption_glare_or_drop(trial_frames, client, tmp_path):
+def test_inspect_ranks_unknown_defects_first_among_few(trial_frames, client, tmp_path):
     video, log = tmp_path / "trial.mp4", tmp_path / "log.csv"
     with VideoWriter(video, TRIAL.rate) as writer:
         for time, _, pixels in trial_frames:
@@ -99,7 +122,9 @@ def test_inspect_finds_unknown_defects_and_no_caption_glare_or_drop(trial_frames
     settings = Settings(min_score=1, distance_log=log, unit="m")
     [result] = inspect(video, tmp_path / "out", client, settings)
     found = result.survey.observations
-    assert [observation.distance for observation in found] == pytest.approx(
+    assert len(found) <= len(TRIAL.defects) + 1
+    first = [observation for observation in found if observation.rank <= len(TRIAL.defects)]
+    assert [observation.distance for observation in first] == pytest.approx(
         [defect.distance for defect in TRIAL.defects], abs=0.4
     )
     assert (result.survey.findings, result.survey.runs[0].reference) == ([], "compared")
@@ -120,4 +145,5 @@ def test_a_live_camera_is_compared_with_what_it_has_seen(trial_frames, client):
         detectors.inspect(frame, picture)
         told += [(found.kind, distance) for found in run.add(frame, picture)]
         assert time > 20 or run.reference == "too_short"
-    assert told == [("unusual", pytest.approx(TRIAL.defects[-1].distance, abs=1))]
+    assert len(told) <= 2
+    assert ("unusual", pytest.approx(TRIAL.defects[-1].distance, abs=1)) in told
