@@ -160,7 +160,7 @@ def _twin(
 
 def _as_named(place: Observation, standing: Standing, survey: Survey) -> Observation:
     """With the label and box that its reviewers gave it."""
-    given = {
+    given: dict[str, Any] = {
         name: standing.latest[name].value for name in ("label", "box") if name in standing.latest
     }
     if "label" in given:
