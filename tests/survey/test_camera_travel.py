@@ -1,6 +1,7 @@
 """Rendered trips through the real sampling and tracking, with true boxes for detections."""
 
 from functools import cache
+from unittest.mock import ANY
 
 import cv2
 import numpy as np
@@ -25,6 +26,7 @@ SIZE = (320, 240)
 DEFECTS = (
     Defect("roots", 1.1, 11),
     Defect("open_joint", 2.0),
+    Defect("open_joint", 2.5),
     Defect("rupture", 2.9, 2),
     Defect("roots", 3.6, 11),
 )
@@ -111,7 +113,7 @@ def test_a_counter_may_count_down(tmp_path):
 def test_a_counter_that_sticks_gives_no_distance_and_a_note(tmp_path):
     survey = surveyed(tmp_path, [(0, 0), (14, 4.2)], 4, lambda time, metres: min(metres, 1.5))
     distances = [found.distance for found in survey.observations]
-    assert distances == [pytest.approx(1.1, abs=0.2), pytest.approx(2, abs=0.2), None, None]
+    assert distances == [pytest.approx(1.1, abs=0.2), pytest.approx(2, abs=0.2), ANY, None, None]
     assert "from 6 to 13 s" in survey.coverage.notes[0]
 
 
@@ -137,7 +139,7 @@ def test_a_roll_is_corrected_if_it_was_seen_and_else_gives_no_clock(tmp_path):
     hours = [hour_of(found) for found in turning.observations if found.label != "open_joint"]
     assert hours == pytest.approx([11, 2, 11], abs=1)
     sideways = surveyed(tmp_path, route, 4, roll=lambda at: 90)
-    assert [found.clock_from for found in sideways.observations] == [None, 12, None, None]
+    assert [found.clock_from for found in sideways.observations] == [None, 12, 12, None, None]
 
 
 def test_mud_on_the_lens_is_one_picture_in_any_light():

@@ -155,28 +155,33 @@ class _Follower:
 
     def follow(self, frames: list[DecodedFrame], view: PipeView | None = None) -> list[_Waypoint]:
         """The way to the last of the frames, whose `view` it is, halved into short steps."""
-        view, before = view or PipeView(frames[-1].sketch()), self._view
+        end, before, half = frames[-1], self._view, len(frames) // 2
+        # Over a long step, one joint would be taken for the next.
+        is_long = self.speed is None or self.speed * (end.time - self._time) > LONGEST_STEP_RADII
+        if half and is_long and self._time >= self._smooth_until:
+            return self._follow_halves(frames, view)
+        view = view or PipeView(end.sketch())
         if before is None:
-            return [self._arrive(frames[-1], view, None)]
+            return [self._arrive(end, view, None)]
         if not view.differs_from(before):
-            self._time = frames[-1].time
-            self.speed = 0.0
-            return [_Waypoint(frames[-1], Step(0.0), 0.0, self._roll.roll)]
+            self._time, self.speed = end.time, 0.0
+            return [_Waypoint(end, Step(0.0), 0.0, self._roll.roll)]
         step = measure_step(before, view)
-        if len(frames) == 1 or not self._needs_halving(frames[-1].time, view, step):
-            return [self._arrive(frames[-1], view, step)]
+        if step:
+            needs_halving = abs(step.advance) > LONGEST_STEP_RADII
+        else:
+            needs_halving = bool(before.centre or view.centre) and self._time >= self._smooth_until
+        if half and needs_halving:
+            return self._follow_halves(frames, view)
+        return [self._arrive(end, view, step)]
+
+    def _follow_halves(self, frames: list[DecodedFrame], view: PipeView | None) -> list[_Waypoint]:
         half = len(frames) // 2
         first = self.follow(frames[:half])
-        if not any(waypoint.step for waypoint in first):
+        # At speed, frames are taken by the last speed that is known, measured or not.
+        if not any(waypoint.step for waypoint in first) and (self.speed or 0) <= _FAST:
             self._smooth_until = self._time + _SMOOTH_SECONDS
         return first + self.follow(frames[half:], view)
-
-    def _needs_halving(self, time: float, view: PipeView, step: Step | None) -> bool:
-        if step:
-            return abs(step.advance) > LONGEST_STEP_RADII
-        looks_along = bool(view.centre or (self._view and self._view.centre))
-        was_fast = (self.speed or 0) * (time - self._time) > LONGEST_STEP_RADII
-        return looks_along and (was_fast or self._time >= self._smooth_until)
 
     def _arrive(self, frame: DecodedFrame, view: PipeView, step: Step | None) -> _Waypoint:
         seconds = frame.time - self._time
