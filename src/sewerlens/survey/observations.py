@@ -27,7 +27,7 @@ from sewerlens.survey.tracking.run import Observer, observe_run
 from sewerlens.survey.tracking.tracks import Track
 
 # Raised when the same scan would now give other observations.
-TRACKER_VERSION = 4
+TRACKER_VERSION = 5
 
 
 @dataclass(frozen=True)

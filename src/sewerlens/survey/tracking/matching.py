@@ -16,6 +16,7 @@ _LOG_ZOOM_NOISE = 0.35
 _FASTEST_LOG_SHRINK = 0.55
 _LEAST_SHRUNK = 0.6
 _NEAREST_VISIBLE_METRES = 0.12
+_BACKING_RADII = 0.1
 _LEVEL_METRES = 0.15
 _PASSED_METRES = 0.5
 _PAN_METRES = 0.3
@@ -40,6 +41,9 @@ def zoom_affinity(track: Track, earlier: Sighting, now: Sighting) -> float:
                 np.clip(math.log((track.abreast - before) / ahead), zooms[0], zooms[-1])
             )
             cost = 0.3
+    elif (now.sample.advance or 0) < -_BACKING_RADII and (earlier.sample.advance or 0) < 0:
+        # Going backwards, the next defect along comes into view large.
+        zooms = zooms[zooms <= _LOG_ZOOM_NOISE]
     else:
         # A box that is suddenly far smaller is the next defect along, not this one receding.
         zooms = zooms[zooms >= -_FASTEST_LOG_SHRINK]
