@@ -144,9 +144,8 @@ def test_features_come_only_to_those_who_ask_and_change_no_detection(client):
 def test_the_grid_of_features_covers_the_image_and_changes_where_it_does(client):
     sound, blocked = (client.detect(jpeg(label), features=True) for label in (None, "obstacle"))
     change = np.linalg.norm(sound.features.astype(float) - blocked.features, axis=2)
-    row, column = np.unravel_index(change.argmax(), change.shape)
-    x1, y1, x2, y2 = next(iter(view("obstacle").truth.values()))
-    assert x1 < (column + 0.5) / change.shape[1] * 640 < x2
-    assert y1 < (row + 0.5) / change.shape[0] * 480 < y2
+    [corners] = view("obstacle").truth.values()
+    x1, y1, x2, y2 = np.rint(np.divide(corners, 640) * change.shape[1]).astype(int)
+    assert change[y1:y2, x1:x2].mean() > 2 * change.mean()
     rows, columns, _ = client.detect(IMAGES[1], features=True).features.shape
     assert rows == pytest.approx(columns * 1080 / 1920, abs=0.6)
