@@ -88,6 +88,24 @@ def test_laterals_stay_apart_where_the_far_end_is_never_seen():
     assert [found.label for found in observed(foggy)] == ["lateral"] * 3
 
 
+def test_a_run_ends_in_its_manhole_even_if_the_model_knows_it_only_from_outside():
+    ahead = [step(box("manhole", (100, 60, 220, 180)))] * 2
+    shaft = step(box("lateral", (100, 60, 220, 180)), box("roots", SPOT), metres=0, centre=None)
+    assert coded(observed([*plain(40), *ahead, *plain(5), *[shaft] * 6])) == [("feature", "BCE")]
+
+
+def test_a_lateral_that_is_turned_to_at_first_sight_is_kept():
+    steps = [
+        *plain(20),
+        APPROACH[0],
+        TURN,
+        *UP_THE_LATERAL,
+        step(metres=0, centre=None),
+        *plain(20),
+    ]
+    assert coded(observed(steps)) == [("feature", "BCA")]
+
+
 def test_a_live_camera_gives_the_same_observations():
     run = LiveRun(Observer((MODEL,), ""))
     frames = frames_of(WHOLE_RUN, counter=False, compared=False)

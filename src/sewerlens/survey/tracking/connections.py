@@ -28,7 +28,8 @@ _STANDING_SECONDS = 5.0
 # Two sights of one connection are no farther apart than this: in metres, or in seconds of movement.
 _SAME_PLACE = {LATERAL: (0.7, 3.0), MANHOLE: (2.5, 15.0)}
 _LONGEST_LOOK_SECONDS = 20.0
-# Of the frames inside a manhole, at least this share have a box on it.
+_ENTERING_SECONDS = 10.0
+# Of the frames inside a manhole, at least this share have a connection's box.
 _BOXED_SHARE = 0.2
 # A defect that is inside in this share of its sightings was the connection all along.
 _INSIDE_SHARE = 1 / 3
@@ -85,11 +86,16 @@ class Connections:
         self.is_visiting = any(self._is_standing(end - 1, len(frames) - 1) for end in ends)
         others = [track for track in features if track not in self._visits]
         self.tracks = others + self._merged(connections)
+        entries = [self._moving[self._index(time)] for time in inside[MANHOLE]]
         self.entered = [
             track
             for track in self.tracks
             if meaning_of(track.label) == MANHOLE
-            and any(sighting.sample.time in inside[MANHOLE] for sighting in track.sightings)
+            and any(
+                abs(self._moving[self._index(time)] - entry) <= _ENTERING_SECONDS
+                for time in (track.start_time, track.end_time)
+                for entry in entries
+            )
         ]
 
     def in_this_pipe(self, defect: Track) -> Track | None:
@@ -156,7 +162,20 @@ class Connections:
             after = bisect.bisect_left(seen, visit.start - slack)
             return after < len(seen) and seen[after] < visit.end + slack
 
-        return list(filter(is_seen_in, visits))
+        def is_runs_end(visit: _Visit) -> bool:
+            """A run starts and ends in a manhole, which a model may know only from outside."""
+            if meaning_of(track.label) != MANHOLE or any(frame.cut for frame in self._frames):
+                return False
+            before = self._moving[visit.start] - self._moving[seen[-1]]
+            after = self._moving[seen[0]] - self._moving[visit.end - 1]
+            return (visit.end == len(self._frames) and 0 <= before <= _ENTERING_SECONDS) or (
+                visit.start == 0 and 0 <= after <= _ENTERING_SECONDS
+            )
+
+        ends = visits[:1] + visits[-1:]
+        return [
+            visit for visit in visits if is_seen_in(visit) or (visit in ends and is_runs_end(visit))
+        ]
 
     def _frames_inside(self, track: Track, visit: _Visit) -> list[ScannedFrame]:
         frames = list(self._frames[visit.start : visit.end])
@@ -174,8 +193,9 @@ class Connections:
             # The wall around a lateral is this pipe's, and is often cracked.
             inside = list(filter(_looks_ahead, frames[turned[0] : None if is_last else turned[-1]]))
         else:
-            # One stray box must not turn a long look at a defect into a manhole.
-            boxed = [index for index, frame in enumerate(frames) if self._has_manhole(frame)]
+            # One stray box must not turn a long look at a defect into a manhole. A lateral's box
+            # counts, since from inside, a shaft and the pipes in its wall look like laterals.
+            boxed = [index for index, frame in enumerate(frames) if frame.time in self._boxed]
             if not boxed:
                 return []
             start = 0 if is_first else max(turned[0], boxed[0] - _UNSEEN_FRAMES)
@@ -190,10 +210,6 @@ class Connections:
             or frame.travel is None
             or abs(frame.travel - place) <= _SAME_PLACE[kind][0]
         ]
-
-    def _has_manhole(self, frame: ScannedFrame) -> bool:
-        boxed = self._boxed.get(frame.time, ())
-        return any(meaning_of(sighting.seen.label) == MANHOLE for sighting in boxed)
 
     def _is_inside(self, defect: Sighting) -> bool:
         def holds(connection: Sighting) -> bool:

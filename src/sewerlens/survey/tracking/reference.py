@@ -81,6 +81,12 @@ class Reference:
         grid = np.asarray(self.views[index].novelty)
         return bool(np.count_nonzero(grid > self.levels[index]) > _ELSEWHERE_SHARE * grid.size)
 
+    def inner_height(self, index: int) -> float:
+        """A view's height without its outermost cells, where anything is cut off and looks odd."""
+        grid = np.asarray(self.views[index].novelty)
+        inner = grid[1:-1, 1:-1] if min(grid.shape) > 2 else grid
+        return float(_score(inner) - self.levels[index]) / self.spread
+
     def looks_ordinary(self, track: Track) -> bool:
         """Whether what its boxes hold is common in this pipe. Without a view of it, it is not."""
         if track.sightings[0].sample.cut:

@@ -39,7 +39,9 @@ class TrackerPair:
     def __init__(
         self, models: Sequence[ModelUsed], frame_rate: float | None, *, stills: bool = False
     ) -> None:
-        self.defects, self.features = (Tracker(frame_rate, stills) for _ in range(2))
+        self.defects = Tracker(frame_rate, stills)
+        # A lateral is seen only at the last moment, and the operator turns to it at once.
+        self.features = Tracker(frame_rate, stills, pans_confirm=True)
         self._is_feature = {
             (model.model_id, label)
             for model in models

@@ -29,6 +29,7 @@ class Tracker:
     Attributes:
         frame_rate: Frames sampled in a second. If None, it is measured from the latest ones.
         stills: Whether the frames are photographs, of which one is enough to confirm a track.
+        pans_confirm: Whether a turn of the camera may also explain a track's second box.
         min_affinity: The overlap with a zoom of an earlier box at which a detection continues it.
         lost_seconds: A track ends after this long unseen, while the camera moves down the pipe.
             At a low frame rate, it always lasts until the next frame.
@@ -53,6 +54,7 @@ class Tracker:
 
     frame_rate: float | None = None
     stills: bool = False
+    pans_confirm: bool = False
     min_affinity: float = 0.2
     lost_seconds: float = 3.0
     lost_metres: float = 0.8
@@ -209,7 +211,8 @@ class Tracker:
             overlap = float(iou(earlier.seen.box, now.seen.box))
             return overlap / 2 if overlap > self.other_label_iou else 0
         affinity = zoom_affinity(track, earlier, now)
-        if track.confirmed and not self.stills and may_have_panned(track, earlier, now):
+        may_pan = track.confirmed or (self.pans_confirm and track.strong_count > 0)
+        if may_pan and not self.stills and may_have_panned(track, earlier, now):
             return max(affinity, self.min_affinity)
         return affinity
 

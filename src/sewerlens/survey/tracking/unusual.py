@@ -48,6 +48,8 @@ def find_unusual(
     is_peak = (heights > reference.peak) & (higher_neighbours(heights) > reference.support)
     if lone_views:
         is_peak |= heights > _LONE_VIEW_MARGIN * reference.peak
+    for index in np.flatnonzero(is_peak).tolist():
+        is_peak[index] = reference.inner_height(index) > reference.peak
 
     detected = [*defects, *(set(connections.tracks) - set(connections.entered))]
     boxed: dict[int, list[Box]] = defaultdict(list)
