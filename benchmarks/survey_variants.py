@@ -36,7 +36,7 @@ LOG = (
     Logged("tap", 118, 133, "lateral"),
     Logged("first seal", 150, 162, "intrusion"),
     Logged("second seal", 168, 183, "intrusion"),
-    Logged("manhole", 184, 217, "manhole"),
+    Logged("manhole", 180, 217, "manhole"),
 )
 _FEATURES = ("lateral", "manhole")
 _COARSE_QUALITY = 30

@@ -106,6 +106,13 @@ def test_a_lateral_that_is_turned_to_at_first_sight_is_kept():
     assert coded(observed(steps)) == [("feature", "BCA")]
 
 
+@pytest.mark.parametrize(("novel", "labels"), [(SPOT, []), (None, ["open_joint"])])
+def test_a_pipe_between_two_turns_is_the_lateral_unless_it_looks_like_this_one(novel, labels):
+    between = [step(box("open_joint", RING, 0.9), metres=0, novel=novel)] * 4
+    found = observed([*plain(20), *APPROACH, TURN, *between, TURN, *plain(20)])
+    assert [seen.label for seen in found if seen.kind == "defect"] == labels
+
+
 def test_a_live_camera_gives_the_same_observations():
     run = LiveRun(Observer((MODEL,), ""))
     frames = frames_of(WHOLE_RUN, counter=False, compared=False)

@@ -137,11 +137,11 @@ class Connections:
             or bool(reference and reference.is_elsewhere(frame.time))
             for frame in frames
         ]
-        if reference is None:
-            # A lateral is a pipe too. It is told by the turns before and after it, on one spot.
-            for start, end in _runs([not is_away for is_away in away]):
-                if start > 0 and end < len(frames) and self._is_standing(start, end - 1):
-                    away[start:end] = [True] * (end - start)
+        # A lateral is a pipe too. It is told by the turns before and after it, on one spot.
+        for start, end in _runs(list(map(_looks_ahead, frames))):
+            is_between = start > 0 and end < len(frames) and self._is_standing(start, end - 1)
+            if is_between and not (reference and reference.is_plain(frames[start].time)):
+                away[start:end] = [True] * (end - start)
         for start, end in _runs(away):
             # Separate photographs show no camera going anywhere.
             cuts = (index for index in range(start + 1, end) if frames[index].cut)

@@ -81,6 +81,11 @@ class Reference:
         grid = np.asarray(self.views[index].novelty)
         return bool(np.count_nonzero(grid > self.levels[index]) > _ELSEWHERE_SHARE * grid.size)
 
+    def is_plain(self, time: float) -> bool:
+        """Whether the picture then is known to be like the rest of the pipe."""
+        index = self.view_at(time)
+        return index >= 0 and bool(self.heights[index] <= self.support)
+
     def inner_height(self, index: int) -> float:
         """A view's height without its outermost cells, where anything is cut off and looks odd."""
         grid = np.asarray(self.views[index].novelty)
