@@ -57,7 +57,7 @@ def test_a_detection_is_not_punished_where_its_class_is_unknown(name):
 def test_the_term_for_whole_pictures_is_that_of_each_classs_best_score():
     network = build_network(Architecture(name="yolox-nano"), 3)
     maps = [torch.zeros(1, 8, side, side) for side in (8, 4, 2)]
-    maps[0][0, [4, 6, 7], 7, 7] = 30, math.log(4), 30
+    maps[0][0, [4, 6, 7], 7, 7] = torch.tensor((30, math.log(4), 30))
     unknown = boxes((0, 0, 64, 64, 2))
     plain, weighted = (
         network.loss(
