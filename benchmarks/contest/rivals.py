@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from peers.protocol import Timing
+from peers.protocol import ANSWERS_VARIABLE, Timing
 
 from contest.served import Served
 from contest.textbook import write_ensemble
@@ -102,20 +102,23 @@ def textbook(stack: ExitStack, arena: Arena, bundle: Bundle) -> Settings:
 
 
 def _start(command: Sequence[object], stack: ExitStack, arena: Arena) -> Settings:
+    reading, writing = os.pipe()
+    answers = stack.enter_context(os.fdopen(reading))
     process = stack.enter_context(
         subprocess.Popen(
             [str(word) for word in command],
             stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=stack.enter_context(arena.log.open("a")),
-            env=arena.environment(),
+            stdout=stack.enter_context(arena.log.open("a")),
+            stderr=subprocess.STDOUT,
+            pass_fds=[writing],
+            env=arena.environment() | {ANSWERS_VARIABLE: str(writing)},
             text=True,
         )
     )
+    os.close(writing)
 
     def read() -> str:
-        assert process.stdout is not None
-        if line := process.stdout.readline():
+        if line := answers.readline():
             return line
         raise SystemExit(f"a peer failed; see {arena.log}")
 

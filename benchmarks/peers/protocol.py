@@ -12,6 +12,9 @@ from collections.abc import Callable, Generator, Mapping
 from contextlib import closing
 from typing import NamedTuple
 
+# Libraries print as they please, even on import, so the answers have a descriptor of their own.
+ANSWERS_VARIABLE = "PEER_ANSWERS"
+
 
 class Step(NamedTuple):
     """Some frames done, the boxes found in them, and the seconds that each stage took."""
@@ -57,9 +60,7 @@ def measure(steps: Steps, seconds: float, warm_up: int = 2) -> Timing:
 
 def answer(prepare: Callable[[], Mapping[str, Callable[[], Steps]]]) -> None:
     """Be a peer, until standard input closes."""
-    # Libraries print as they please, so the answers get the real standard output to themselves.
-    answers = os.fdopen(os.dup(1), "w", buffering=1)
-    os.dup2(2, 1)
+    answers = os.fdopen(int(os.environ[ANSWERS_VARIABLE]), "w", buffering=1)
     settings = prepare()
     print(json.dumps(list(settings)), file=answers)
     for line in sys.stdin:
