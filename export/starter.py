@@ -1,99 +1,109 @@
 """The starter model, from labelled frames to a model repository. Run it again to resume.
 
-    python export/starter.py DATASET runs/starter
+    python export/starter.py DATA runs/starter [--base BUNDLE]
 
-DATASET is the pipe-defects set that the model card describes. The bundle is written to `bundle` in
-the given folder, and the repository to `repository`. It needs a GPU: see the model card.
+DATA holds the folders that the model card describes. The bundle is written to `bundle` in the given
+folder, and the repository to `repository`.
 """
 
 import argparse
+import shutil
 from dataclasses import replace
 from pathlib import Path
 
-from sewerlens.cli.train import read_dataset, train_with_progress, training_progress
+from starter_data import base_frames, labelled_frames, unlabelled_frames
+from starter_recipes import BASE, DINO, MIDWAY, STARTER, TEACHER
+
+from sewerlens.cli.console import say
+from sewerlens.cli.train import describe, train_with_progress, training_progress
 from sewerlens.core.bundle import Bundle
 from sewerlens.core.contract import DEFAULT_MODEL_NAME
-from sewerlens.core.manifest import Architecture, Provenance
+from sewerlens.core.files import staged
 from sewerlens.datasets.dataset import Dataset
 from sewerlens.export.repository import export_repository
-from sewerlens.rendering.stills import render_stills
-from sewerlens.training.recipe import Augmentation, Recipe
+from sewerlens.training.checkpoint import load_checkpoint, save_checkpoint
+from sewerlens.training.distillation import Teacher
+from sewerlens.training.loop import StepReport
+from sewerlens.training.recipe import Recipe
 from sewerlens.training.run import run_training
-from sewerlens.training.train import checkpoint_for
-
-PROVENANCE = Provenance(
-    licence="CC-BY-NC-SA-4.0",
-    credits=(
-        "Pipeline Defect Dataset, Mir Md Musleh Uddin Shaeek, 2024, doi:10.34740/KAGGLE/DS/5294466",
-        "Frames collected in github.com/SobhanRjz/DL_Detectron2 (model-labelled)",
-        "Co-UDlabs/sewer_defects, Kazemi and Tait, University of Sheffield (model-labelled)",
-        "ImageNet weights of timm's resnet18.a1_in1k (Apache-2.0)",
-        "Taught by a fine-tuned DINOv2 ViT-B/14, Meta AI (Apache-2.0)",
-    ),
-)
-
-# Other cameras' colours, captions and faults, and arrows that point at nothing.
-AUGMENTATION = Augmentation(
-    mosaic=0.4,
-    scale=(0.65, 1.45),
-    aspect=0.2,
-    degrees=8,
-    hue=0.06,
-    cast=0.12,
-    caption=0.3,
-    arrow=0.15,
-    degrade=0.25,
-    wall=0.02,
-)
-TEACHER = Recipe(
-    architecture=Architecture(name="yolox-s", backbone="vit_base_patch14_dinov2.lvd142m"),
-    canvas=(288, 224),
-    epochs=20,
-    batch_size=32,
-    body_rates=(0.003, 0.025),
-    warmup=0.08,
-    finish=0.2,
-    augmentation=AUGMENTATION,
-    iou_threshold=0.5,
-)
-PUPIL = Recipe(
-    architecture=Architecture(name="yolox-nano", backbone="resnet18.a1_in1k"),
-    canvas=TEACHER.canvas,
-    epochs=250,
-    batch_size=64,
-    learning_rate=2e-3,
-    finish=0.1,
-    augmentation=AUGMENTATION.model_copy(update={"mixup": 0.15, "mixup_scale": (0.8, 1.3)}),
-    iou_threshold=0.5,
-    provenance=PROVENANCE,
-)
-RENDERED_FRAMES = 120
+from sewerlens.training.train import checkpoint_for, pack_checkpoint
 
 
-def with_scarce_frames_repeated(real: Dataset, folder: Path) -> Dataset:
-    """Sound pipe three times and roots twice, and a few rendered frames so that the demo works."""
-    train = real.split("train")
-    sound = [frame for frame in train if not len(frame.class_ids)]
-    roots = [frame for frame in train if real.classes.index("roots") in frame.class_ids]
-    rendered = render_stills(folder / "rendered", RENDERED_FRAMES, real.classes, seed=1)
-    return replace(real, splits=real.splits | {"train": train + sound * 2 + roots + rendered})
+def parse_arguments(description: str) -> argparse.Namespace:
+    """`data`, `folder` and `base`."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--base", type=Path, help="the first stage's bundle, which wants a GPU")
+    return parser.parse_args()
+
+
+def base_model(arguments: argparse.Namespace) -> Bundle:
+    """Seven classes from one set of frames, learned from a DINOv2 teacher."""
+    out = arguments.base or arguments.folder / "base"
+    if not (arguments.base or out.exists()):
+        dataset = base_frames(arguments.data, arguments.folder)
+        dino = fit(dataset, DINO, arguments.folder / "dino")
+        train_with_progress(dataset, BASE, out, teacher=dino)
+    return Bundle.open(out)
+
+
+def thinned(dataset: Dataset, step: int) -> Dataset:
+    """With fewer `val` frames, where they only show progress."""
+    return replace(dataset, splits=dataset.splits | {"val": dataset.split("val")[::step]})
+
+
+def fit(
+    dataset: Dataset,
+    recipe: Recipe,
+    out: Path,
+    parent: Bundle | None = None,
+    teacher: Teacher | None = None,
+    midway: Path | None = None,
+) -> Path:
+    """Train to the recipe's end, and return the checkpoint. `midway` gets an earlier one."""
+    checkpoint = checkpoint_for(out)
+    with training_progress() as show:
+
+        def on_step(step: StepReport) -> None:
+            show(step)
+            if midway and step.progress >= MIDWAY and not midway.exists():
+                with staged(midway) as draft:
+                    shutil.copyfile(checkpoint, draft)
+
+        run_training(thinned(dataset, 8), recipe, checkpoint, parent, on_step, teacher)
+    return checkpoint
+
+
+def averaged(first: Path, second: Path, out: Path) -> Path:
+    """A checkpoint with the mean of two's weights, to be packed."""
+    (state, tensors), (_, others) = load_checkpoint(first), load_checkpoint(second)
+    means = {
+        name: tensor.lerp(others[name], 0.5) if tensor.is_floating_point() else tensor
+        for name, tensor in tensors.items()
+        if name.startswith("average.")
+    }
+    save_checkpoint(out, state, means)
+    return out
 
 
 def main() -> None:
-    """Train the teacher and then its pupil, and export the pupil."""
-    parser = argparse.ArgumentParser(description="Train and export the starter model.")
-    parser.add_argument("dataset", type=Path)
-    parser.add_argument("folder", type=Path)
-    arguments = parser.parse_args()
-    folder = arguments.folder
-
-    if not (folder / "bundle").exists():
-        dataset = with_scarce_frames_repeated(read_dataset(arguments.dataset), folder)
-        teacher = checkpoint_for(folder / "teacher")
-        with training_progress() as show:
-            run_training(dataset, TEACHER, teacher, on_step=show)
-        train_with_progress(dataset, PUPIL, folder / "bundle", teacher=teacher)
-    export_repository({DEFAULT_MODEL_NAME: Bundle.open(folder / "bundle")}, folder / "repository")
+    """Train a teacher on the partial labels, and then the starter on those that it fills in."""
+    arguments = parse_arguments("Train and export the starter model.")
+    teacher, starter = arguments.folder / "teacher", arguments.folder / "bundle"
+    base = base_model(arguments)
+    dataset = labelled_frames(arguments.data, arguments.folder)
+    if not teacher.exists():
+        pack_checkpoint(fit(dataset, TEACHER, teacher, base), thinned(dataset, 4), teacher, say)
+    if not starter.exists():
+        frames = dataset.split("train") + unlabelled_frames(arguments.data, len(dataset.classes))
+        everything = replace(dataset, splits=dataset.splits | {"train": frames})
+        midway, mean = (checkpoint_for(arguments.folder / name) for name in ("midway", "mean"))
+        teachers = Bundle.open(teacher), Teacher.open(base.folder)
+        last = fit(everything, STARTER, starter, *teachers, midway)
+        # By its end, the run fits its own cameras too well.
+        describe(pack_checkpoint(averaged(last, midway, mean), dataset, starter, say, BASE.canvas))
+    export_repository({DEFAULT_MODEL_NAME: Bundle.open(starter)}, arguments.folder / "repository")
 
 
 if __name__ == "__main__":

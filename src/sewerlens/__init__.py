@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from sewerlens.survey.review.apply import review, review_all
     from sewerlens.survey.settings import Settings
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 __all__ = [
     "AccessError",
     "Client",

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from sewerlens.metrics.evaluation import Evaluation
 
 _OTHER_THRESHOLDS = (0.1, 0.2, 0.3, 0.5, 0.7)
-_FRAME_FIGURES = ("defective frames flagged", "and named", "sound frames flagged")
+FRAME_FIGURES = ("defective frames flagged", "and named", "sound frames flagged")
 
 
 class _Column(NamedTuple):
@@ -34,20 +34,20 @@ def print_evaluation(result: "Evaluation") -> None:
     lowest = min(result.min_score, result.threshold)
     thresholds = {result.threshold, *(other for other in _OTHER_THRESHOLDS if other >= lowest)}
     print_table(
-        ("threshold", *_FRAME_FIGURES),
+        ("threshold", *FRAME_FIGURES),
         (
             (
                 f"{threshold:.3g}{' (in use)' if threshold == result.threshold else ''}",
-                *_frame_figures(result, threshold),
+                *frame_figures(result, threshold),
             )
             for threshold in sorted(thresholds)
         ),
     )
     if result.parts:
         print_table(
-            ("part", "mAP50", *_FRAME_FIGURES),
+            ("part", "mAP50", *FRAME_FIGURES),
             (
-                (name, _mean_ap50(part, part.averaged), *_frame_figures(part, part.threshold))
+                (name, mean_ap50(part, part.averaged), *frame_figures(part, part.threshold))
                 for name, part in result.parts.items()
             ),
         )
@@ -58,11 +58,11 @@ def print_comparison(results: Mapping[str, "Evaluation"]) -> None:
     models = list(results.values())
     classes = dict.fromkeys(name for model in models for name in model.curves)
     shared = [name for name in classes if all(name in model.averaged for model in models)]
-    rows = [(f"AP50 {name}", *(_mean_ap50(model, [name]) for model in models)) for name in classes]
-    rows.append((f"mean of {len(shared)}", *(_mean_ap50(model, shared) for model in models)))
+    rows = [(f"AP50 {name}", *(mean_ap50(model, [name]) for model in models)) for name in classes]
+    rows.append((f"mean of {len(shared)}", *(mean_ap50(model, shared) for model in models)))
     rows.append(("threshold", *(f"{model.threshold:.3g}" for model in models)))
-    frames = (_frame_figures(model, model.threshold) for model in models)
-    print_table(("", *results), [*rows, *zip(_FRAME_FIGURES, *frames, strict=True)])
+    frames = (frame_figures(model, model.threshold) for model in models)
+    print_table(("", *results), [*rows, *zip(FRAME_FIGURES, *frames, strict=True)])
 
 
 def print_precision(figures: Mapping[str, Any], defects: Collection[str]) -> None:
@@ -84,14 +84,16 @@ def print_precision(figures: Mapping[str, Any], defects: Collection[str]) -> Non
     print_table(("class", "boxes", *(column.title for column in columns)), rows)
 
 
-def _mean_ap50(result: "Evaluation", classes: list[str]) -> str:
+def mean_ap50(result: "Evaluation", classes: list[str]) -> str:
+    """Over those classes, or a dash if any has no AP."""
     scored = result.accuracy.classes if result.accuracy else {}
     if not classes or any(name not in scored for name in classes):
         return "-"
     return f"{fmean(scored[name].ap50 for name in classes):.3f}"
 
 
-def _frame_figures(result: "Evaluation", threshold: float) -> tuple[str, str, str]:
+def frame_figures(result: "Evaluation", threshold: float) -> tuple[str, str, str]:
+    """The cells under `FRAME_FIGURES`."""
     frames = result.top_scores.at(threshold)
     return (
         _share(frames.defective_flagged, frames.defective),
