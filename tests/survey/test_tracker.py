@@ -105,6 +105,17 @@ def test_a_lone_detection_counts_only_if_no_close_frame_could_have_shown_it_agai
     assert linked([[], [ROOTS], []], step=5, frame_rate=2) == []
 
 
+@pytest.mark.parametrize(
+    ("step", "score", "centre", "count"),
+    [(1, 0.9, None, 1), (0.25, 0.9, None, 0), (1, 0.5, None, 0), (1, 0.9, (192, 144), 0)],
+)
+def test_one_sure_look_at_the_wall_counts_if_no_frame_was_close(step, score, centre, count):
+    tracker = Tracker(2)
+    tracker.add(ScannedFrame(0, SIZE, centre=(192, 144)))
+    tracker.add(ScannedFrame(step, SIZE, [Detection("lateral", score, BOX)], centre=centre))
+    assert len(tracker.tracks) == count
+
+
 def test_a_fast_camera_confirms_by_travel():
     def tracks(speed):
         tracker = Tracker(2)

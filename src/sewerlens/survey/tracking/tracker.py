@@ -41,7 +41,8 @@ class Tracker:
         confirm_metres: or this much travel,
         confirm_radii: or this much of the picture's own advance.
         sure_score: Neighbouring frames share their mistakes, so it takes this score
-        sure_seconds: for this shorter span to do.
+        sure_seconds: for this shorter span to do. In footage of few frames, one such detection
+            also does in the frame where the camera has turned to the wall.
         min_hit_share: They must also be in this share of the frames since the first of them,
         hit_window_seconds: or of those in this long, if that is fewer.
         sparse_seconds: If frames are farther apart than this, a defect may well show in only
@@ -177,6 +178,8 @@ class Tracker:
             return track.strong_count > 0
         frames = [sighting.sample for sighting in track.sightings]
         first, last = frames[0], frames[-1]
+        if track.sightings[-1].seen.score >= self.sure_score and self._has_swung_to_wall():
+            return True
         if track.strong_count < 2 or (len(frames) == 2 and first is not self._recent[-2]):
             return False
         start = max(first.time, last.time - self.hit_window_seconds)
@@ -190,6 +193,14 @@ class Tracker:
         # At a high frame rate, a few scattered hits are still a flicker.
         hits = sum(frame.time >= start for frame in frames)
         return has_lasted and hits >= self.min_hit_share * len(lately)
+
+    def _has_swung_to_wall(self) -> bool:
+        """Whether the camera turned away between two frames too far apart to check each other."""
+        if len(self._recent) < 2:
+            return False
+        before, now = self._recent[-2], self._recent[-1]
+        is_turned = bool(before.centre and now.moved and not now.centre)
+        return is_turned and now.time - before.time > 2 * self.confirm_seconds
 
     def _claim(self, track: Track) -> float:
         """A defect in view goes before one just passed, and a known one before a stray box."""
