@@ -29,8 +29,11 @@ def holds(opened, stored):
     return opened == stored
 
 
-@pytest.mark.parametrize("name", KINDS)
-def test_version_1_opens_whole(name):
-    path = Path(__file__).parent / "v1" / f"{name}.json"
+@pytest.mark.parametrize(
+    ("version", "name"),
+    [*(("v1", name) for name in KINDS), ("v2", "manifest"), ("v2", "checkpoint-state")],
+)
+def test_a_released_version_opens_whole(version, name):
+    path = Path(__file__).parent / version / f"{name}.json"
     record = read_versioned(KINDS[name], path, SewerLensError)
     assert holds(record.model_dump(mode="json"), json.loads(path.read_text()))
