@@ -50,7 +50,7 @@ def describe_run(
 ) -> Run:
     """The run's own share of the survey's coverage."""
     odometer = distances.odometer.between(*span)
-    known = [at for time, at in distances.rows.items() if at is not None and span.holds(time)]
+    known = [at for time, at in distances.known.items() if span.holds(time)]
     damaged = {gap.start_time for gap in scan.unread}
 
     def is_within(stretch: Stretch) -> bool:

@@ -38,7 +38,7 @@ class CounterReadings:
 
 
 class _VideoCounter(CounterReadings):
-    """Reads once a second, on a thread of its own, so that the scan need not wait."""
+    """Reads once a second and at the end, on a thread of its own so that the scan goes on."""
 
     def __init__(self, region: Region | None) -> None:
         self._region = region
@@ -48,14 +48,19 @@ class _VideoCounter(CounterReadings):
         self._second: int | None = None
         self._radii = 0.0
         self._was_unseen = False
+        self._unread: tuple[ScannedFrame, Pixels] | None = None
 
     def look(self, frame: ScannedFrame, pixels: Pixels) -> None:
         width, height = frame.size
         if self._region and (self._region[0] >= width or self._region[1] >= height):
             raise InputError(f"the counter's region is outside the {width}x{height} picture")
         self._radii += abs(frame.advance or 0)
-        if second_of(frame.time) == self._second:
-            return
+        self._unread = frame, pixels
+        if second_of(frame.time) != self._second:
+            self._read(frame, pixels)
+
+    def _read(self, frame: ScannedFrame, pixels: Pixels) -> None:
+        self._unread = None
         waiting, most = self._waiting, _WAITING_BYTES // pixels.nbytes
         while waiting and (waiting[0].done() or len(waiting) > most):
             waiting.popleft().result()
@@ -66,6 +71,8 @@ class _VideoCounter(CounterReadings):
         self._second, self._radii, self._was_unseen = second_of(frame.time), 0.0, bool(frame.unseen)
 
     def finish(self, progress: PictureProgress) -> Choice:
+        if self._unread:
+            self._read(*self._unread)
         while self._waiting:
             self._waiting.popleft().result()
         self._search.finish()

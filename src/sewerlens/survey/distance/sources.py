@@ -21,25 +21,36 @@ _MOST_NAMED = 5
 
 @dataclass(frozen=True)
 class Distances:
-    """`rows` has the distance at the first frame of each second, as in `distances.csv`."""
+    """`rows` has the distance at the first frame of each second, as in `distances.csv`.
+
+    `end` has that of the very last frame.
+    """
 
     odometer: Odometer
     source: Literal["counter", "log"]
     rows: dict[float, float | None]
+    end: dict[float, float | None]
     notes: tuple[str, ...] = ()
+
+    @property
+    def known(self) -> dict[float, float]:
+        """By time, those of both that have a distance."""
+        return {time: at for time, at in (self.rows | self.end).items() if at is not None}
 
 
 def measure_distances(scan: Scan, log: DistanceLog | None, unit: Unit | None) -> Distances:
     """From the log if there is one, and in `unit` if one is asked for."""
     seconds = itertools.groupby((frame.time for frame in scan.frames), second_of)
     times = [next(within) for _, within in seconds]
+    last = [frame.time for frame in scan.frames[-1:]]
     if log:
         odometer = _from_log(scan, log, unit)
-        return Distances(odometer, "log", {time: odometer.distance_at(time) for time in times})
+        rows, end = ({time: odometer.distance_at(time) for time in some} for some in (times, last))
+        return Distances(odometer, "log", rows, end)
     odometer = _from_counter(scan, unit)
     # Only what was read there, and nothing in between.
-    rows = {time: odometer.readings.get(time) for time in times}
-    return Distances(odometer, "counter", rows, () if scan.is_stills else _doubts(scan, rows))
+    rows, end = ({time: odometer.readings.get(time) for time in some} for some in (times, last))
+    return Distances(odometer, "counter", rows, end, () if scan.is_stills else _doubts(scan, rows))
 
 
 def _doubts(scan: Scan, rows: dict[float, float | None]) -> tuple[str, ...]:

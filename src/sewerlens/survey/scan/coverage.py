@@ -18,7 +18,7 @@ _GLIMPSE_SECONDS = 2.0
 
 def measure_coverage(scan: Scan, distances: Distances) -> Coverage:
     """Of the whole footage."""
-    known = [value for value in distances.rows.values() if value is not None]
+    known = list(distances.known.values())
     skipped = Counter(frame.skipped for frame in scan.frames)
     stretches = tuple(_not_inspected(scan, distances.odometer))
     inspected = _count_outside(scan.inspected, () if scan.is_stills else stretches)

@@ -84,7 +84,7 @@ def take_samples(video: VideoReader, rate: float) -> Iterator[Sample]:
         if slot_of(waypoint.frame.time, rate) > last_slot:
             last_slot = slot_of(waypoint.frame.time, rate)
             yield sample()
-    if passed and _length(passed) > LONGEST_STEP_RADII / 2:
+    if _length(passed):  # The pipe ends where the camera does.
         yield sample()
 
 
