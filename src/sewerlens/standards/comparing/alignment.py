@@ -188,7 +188,8 @@ def _by_code(a: Side, b: Side) -> list[tuple[list[Item], list[Item]]]:
     for position, side in enumerate((a, b)):
         for item in side.items:
             if item.place:
-                groups[item.code or item.entry.pacp or item.entry.label][position].append(item)
+                # Those with no code are one group, since a file keeps their labels only as remarks.
+                groups[item.code or item.entry.pacp][position].append(item)
     return [group for group in groups.values() if all(group)]
 
 

@@ -108,7 +108,9 @@ def _extent(track: Track) -> tuple[_Place, _Place] | None:
         return None
     # By place, so that a long pause counts once.
     breadths = {round(at, 1): seen.breadth for at, seen in located}
-    full_size = np.percentile(list(breadths.values()), 80)
+    sizes = list(breadths.values())
+    # Far ahead a box hardly grows either, but the camera is not passing along its defect.
+    full_size = max(float(np.percentile(sizes, 80)), min(max(sizes), _WELL_SEEN_BREADTH))
     close = [pair for pair in located if pair[1].breadth >= _FULL_SIZE_SHARE * full_size]
     (start, first), (end, last) = (pick(close, key=lambda pair: pair[0]) for pick in (min, max))
     if end - start >= _CONTINUOUS_METRES and kind_of(track.label) != "feature":

@@ -14,6 +14,8 @@ _STATION_METRES = 0.05
 _EDGE_SHARE = 0.015
 # A defect that is seen over a longer stretch than this is not one point coming nearer.
 _LONGEST_APPROACH_STATIONS = 60
+# Farther off than this, a model's box is wider than its defect, and so hides its growth.
+_FITTED_METRES = 0.6
 _MIN_GROWTH = 1.25
 _MIN_FIT = 0.85
 
@@ -129,7 +131,9 @@ class Track:
     def _fit_abreast(self) -> float | None:
         if not 3 <= len(self._approach) <= _LONGEST_APPROACH_STATIONS:
             return None
-        travels, smallness = zip(*self._approach.values(), strict=True)
+        points = sorted(self._approach.values())
+        near = sum(travel >= points[-1][0] - _FITTED_METRES for travel, _ in points)
+        travels, smallness = zip(*points[-max(near, 3) :], strict=True)
         if max(smallness) < _MIN_GROWTH * min(smallness):
             return None
         if statistics.correlation(travels, smallness) > -_MIN_FIT:
