@@ -66,11 +66,11 @@ def test_several_models_are_each_measured_and_compared(tiny_bundle, tiny_dataset
 
 
 @needs_real_data
-def test_the_served_starter_is_as_accurate_as_it_claims(server):
+def test_the_served_starter_is_as_accurate_as_its_card_says(server):
     call = ["evaluate", REAL_DATA / "pipe-defects", "--json", "--server", server]
-    whole, six = (
-        json.loads(sewerlens(*call, "--include", only).stdout) for only in ("*", "0*.jpg")
-    )
-    assert whole["map50"] == pytest.approx(Bundle.open().manifest.accuracy["int8"].map50, abs=0.005)
+    six = json.loads(sewerlens(*call, "--include", "0*.jpg").stdout)
+    card = (Bundle.open().folder / "MODEL_CARD.md").read_text()
+    claimed = re.search(r"Pipeline Defect Dataset \| (0\.\d+) ", card)[1]
     assert (six["precision"], six["frames"], len(six["classes"])) == ("int8", 300, 6)
+    assert six["map50"] == pytest.approx(float(claimed), abs=0.005)
     assert six["map50"] >= 0.45

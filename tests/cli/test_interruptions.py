@@ -55,7 +55,7 @@ def test_an_inspection_outlives_a_stage_of_its_own_server(short_video, report, t
     (scratch := tmp_path / "scratch").mkdir()
     call = [*COMMAND, "inspect", short_video, "--out", tmp_path / "out"]
     with subprocess.Popen(call, stderr=-1, env=os.environ | {"TMPDIR": str(scratch)}) as run:
-        wait_until(lambda: any(tmp_path.glob("out/.partial-*")))
+        wait_until(lambda: any(tmp_path.glob("out/.partial-*/**/*.jpg")))
         [work] = scratch.iterdir()
         for status in heartbeat.read_statuses(scratch):
             os.kill(status.pid, signal.SIGKILL)

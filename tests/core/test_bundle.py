@@ -21,7 +21,7 @@ from sewerlens.core.manifest import Provenance
         ),
         (
             "manifest.json",
-            lambda data: data.replace(b'version": 1', b'version": 99'),
+            lambda data: data.replace(b'version": ', b'version": 99'),
             "newer format",
         ),
     ],

@@ -113,7 +113,7 @@ def test_openvino_computes_the_int8_graph_as_written(bundle):
     literal = onnxruntime.SessionOptions()
     literal.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     inputs = {GRAPH_INPUT: canvas, GRAPH_THRESHOLD: np.zeros(1, np.float32)}
-    expected = onnxruntime.InferenceSession(graph, literal).run(None, inputs)
+    expected = onnxruntime.InferenceSession(graph, literal).run(list(GRAPH_OUTPUTS), inputs)
     assert disagreement(expected, CpuNetwork(graph, 1)(canvas), "int8") is None
     stored = derive(bundle.folder, "int8").graph.initializer
     zeros = [numpy_helper.to_array(one) for one in stored if one.name.endswith(".zero")]

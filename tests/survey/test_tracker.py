@@ -155,6 +155,16 @@ def test_a_defect_at_the_start_gets_the_count_that_the_operator_sets_there():
     assert (found.distance, picture_time(found.frame)) == (0.4, 4)
 
 
+def test_a_defect_that_is_seen_from_afar_is_not_a_continuous_one():
+    halves = [24] * 10 + [30, 45, 80]
+    odometer, tracker = Odometer([(at / 2, at / 10) for at in range(len(halves))], "m"), Tracker()
+    for at, half in enumerate(halves):
+        seen = [Detection("roots", 0.9, (192 - half, 144 - half, 192 + half, 144))]
+        tracker.add(ScannedFrame(at / 2, SIZE, seen, centre=(192, 144), travel=at / 10))
+    [found] = (observe(track, odometer, (), "") for track in tracker.tracks)
+    assert (found.distance, found.end_distance) == (pytest.approx(1.2), None)
+
+
 def test_one_still_is_enough():
     assert len(linked([[ROOTS]], stills=True)) == 1
 

@@ -31,9 +31,9 @@ def test_s_bird_mixes_frames_at_many_sizes_until_its_last_epochs(tiny_dataset):
     frames = [frame for frame in read_dataset(tiny_dataset).split("train") if len(frame.class_ids)]
     batches = Batches(frames, make_recipe(paper="s-bird", batch_size=2))
     early, late = ([batches[step, finishing] for step in range(5)] for finishing in (False, True))
-    assert len({canvases.shape for canvases, _, _ in early}) > 2
-    assert max(targets.class_ids.shape[1] for _, targets, _ in early) > 2
-    assert {(one.shape[1], targets.class_ids.shape[1]) for one, targets, _ in late} == {(640, 1)}
+    assert len({batch.canvases.shape for batch in early}) > 2
+    assert max(batch.targets.class_ids.shape[1] for batch in early) > 2
+    assert {(one.shape[1], targets.class_ids.shape[1]) for one, targets, *_ in late} == {(640, 1)}
 
 
 def test_efe_ssd_trains_on_the_very_pixels_that_are_served(tiny_dataset):

@@ -132,12 +132,14 @@ def test_fine_tuning_an_ssd_keeps_each_prior_s_known_classes(tmp_path, monkeypat
 
     monkeypatch.setattr(finetune, "build_network", narrow)
     manifest = Bundle.open().manifest.model_copy(update={"architecture": Architecture(name=name)})
-    parent, child = narrow(manifest.architecture, 7), narrow(manifest.architecture, 2)
+    parent, child = (narrow(manifest.architecture, count) for count in (len(manifest.classes), 2))
     save_file(parent.state_dict(), tmp_path / WEIGHTS)
     take_weights(child, ["roots", "rat"], Bundle(tmp_path, manifest))
     images = torch.rand(1, 3, 300, 300) * 255
     before, after = (network.eval()(images)[1] for network in (parent, child))
-    torch.testing.assert_close(after[..., -2], before[..., -1])
+    torch.testing.assert_close(
+        after[..., -2], before[..., manifest.labels.index("roots") - len(manifest.classes)]
+    )
     assert torch.allclose(after[..., 0], before[..., 0], atol=1e-5) == (name == "ssd")
 
 
