@@ -121,6 +121,7 @@ def test_damage_in_the_middle_is_stated_and_the_rest_is_read(tmp_path, codec, su
     assert video.fault()
     assert index_of(frames[-1]) == pytest.approx(109, abs=2)
     assert 1 < video.gaps[0][0] < video.gaps[0][1] < 3.5
+    assert video.gaps[0][0] < 2.4
     assert [index_of(one) for one in frames] == pytest.approx([25 * f.time for f in frames], abs=3)
 
 

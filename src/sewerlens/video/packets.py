@@ -19,6 +19,7 @@ _SILENT_FORMATS = ("mpegts", "mpeg", "matroska,webm")
 _FRAMING_SHARE = 1.15
 _FRAMING_BYTES = 600
 _STEADY_PACKETS = 8
+_REORDERED_FRAMES = 5
 # Lost frames took at least this share of the usual bytes. A recorder's pause takes none.
 _LEAST_LOST_SHARE = 0.02
 _AVI_CHUNK_HEADER_BYTES = 8
@@ -91,7 +92,7 @@ def _checked_by_times(
     last_time = last_position = None
     longest_step = 1.9 * frame_seconds
     steady = accounted = video_bytes = count = 0
-    hole = 0.0
+    hole = latest_shown = 0.0
     for packet in packets:
         if packet.stream is stream:
             video_bytes, count = video_bytes + packet.size, count + 1
@@ -103,6 +104,13 @@ def _checked_by_times(
                 last_time, steady = time, steady + 1
             elif last_time is not None:
                 last_time += frame_seconds
+            # Matroska's decoding times are guessed, and show a hole only some packets later.
+            if packet.pts is not None and packet.time_base:
+                shown = float(packet.pts * packet.time_base)
+                is_leap = shown - latest_shown > _REORDERED_FRAMES * frame_seconds
+                if is_leap and packet.is_keyframe and steady >= _STEADY_PACKETS:
+                    hole = max(hole, shown - latest_shown)
+                latest_shown = max(latest_shown, shown)
             # Of the small frames that share one of the container's packets, only one has a place.
             if packet.pos is not None:
                 if hole and last_position is not None:
