@@ -30,12 +30,14 @@ from sewerlens.survey.records.observation import (
     Picture,
     Verdict,
 )
+from sewerlens.survey.records.operator_log import Caption, LoggedEntry, OperatorLog
 from sewerlens.survey.records.survey import Coverage, Reference, Run, Stretch, Survey
 
 __all__ = [
     "OBSERVATIONS",
     "REPORT_FILES",
     "Box",
+    "Caption",
     "CodeTable",
     "Codes",
     "Coverage",
@@ -44,8 +46,10 @@ __all__ = [
     "Hour",
     "Key",
     "Kind",
+    "LoggedEntry",
     "ModelUsed",
     "Observation",
+    "OperatorLog",
     "Picture",
     "PipeFacts",
     "Reference",

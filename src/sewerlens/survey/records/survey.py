@@ -13,6 +13,7 @@ from sewerlens.standards.pipes import PipeFacts, date_fields
 from sewerlens.survey.records.layout import OBSERVATIONS
 from sewerlens.survey.records.models import CodeTable, ModelUsed, labels_of
 from sewerlens.survey.records.observation import Key, Observation, Picture
+from sewerlens.survey.records.operator_log import OperatorLog
 
 SURVEY_FORMAT_VERSION = 2
 
@@ -73,6 +74,7 @@ class Survey(Record):
         source_digest: Names the footage.
         report_id: Names the machine's observations, and so changes with a model or a threshold.
         decision_ids: Every decision that has been applied, standing or replaced.
+        operator_log: None unless logs were given or captions were read.
     """
 
     format_version: int = SURVEY_FORMAT_VERSION
@@ -89,6 +91,7 @@ class Survey(Record):
     reviews: tuple[Key, ...] = ()
     decision_ids: tuple[Key, ...] = ()
     codes: CodeTable = Field(default_factory=dict)
+    operator_log: OperatorLog | None = None
 
     @computed_field  # type: ignore[prop-decorator]
     @property
