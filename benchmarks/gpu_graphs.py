@@ -9,7 +9,7 @@ from pathlib import Path
 from sewerlens.core.bundle import Bundle
 from sewerlens.core.canvas import Canvas
 from sewerlens.datasets.yolo import read_yolo
-from sewerlens.export.gpu.simulate import simulate
+from sewerlens.exporting.gpu.simulate import simulate
 from sewerlens.metrics.direct import score_network
 
 

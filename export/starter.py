@@ -20,7 +20,7 @@ from sewerlens.core.bundle import Bundle
 from sewerlens.core.contract import DEFAULT_MODEL_NAME
 from sewerlens.core.files import staged
 from sewerlens.datasets.dataset import Dataset
-from sewerlens.export.repository import export_repository
+from sewerlens.exporting.repository import export_repository
 from sewerlens.training.checkpoint import load_checkpoint, save_checkpoint
 from sewerlens.training.distillation import Teacher
 from sewerlens.training.loop import StepReport

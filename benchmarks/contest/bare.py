@@ -13,7 +13,7 @@ from sewerlens.core.bundle import Bundle
 from sewerlens.core.canvas import Canvas
 from sewerlens.core.manifest import Precision
 from sewerlens.core.nms import Boxes, select
-from sewerlens.export.precisions import derive
+from sewerlens.exporting.precisions import derive
 from sewerlens.serving.grouping import GROUP
 from sewerlens.serving.runtime import CpuNetwork
 

@@ -12,10 +12,10 @@ from tritonclient.grpc import model_config_pb2 as pb
 from sewerlens.core.bundle import Bundle
 from sewerlens.core.contract import DEFAULT_MODEL_NAME
 from sewerlens.core.manifest import Precision
-from sewerlens.export.gpu.plans import Plans
-from sewerlens.export.gpu.target import TensorRt
-from sewerlens.export.repository import export_repository
-from sewerlens.export.targets import CPU, Target
+from sewerlens.exporting.gpu.plans import Plans
+from sewerlens.exporting.gpu.target import TensorRt
+from sewerlens.exporting.repository import export_repository
+from sewerlens.exporting.targets import CPU, Target
 from sewerlens.serving.embedded.server import EmbeddedServer
 from sewerlens.serving.layout import CONFIG, STAGE_PARAMETER, VERSION, Stage, stage_name
 from sewerlens.serving.model_config import read_config, write_config

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 from sewerlens.core.bundle import Bundle
-from sewerlens.export.repository import export_repository
+from sewerlens.exporting.repository import export_repository
 from support.commands import ROOT, csv_rows, wait_until
 from support.pictures import jpeg
 from support.servers import FlaggedServer, make_certificate

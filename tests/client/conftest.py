@@ -1,7 +1,7 @@
 import pytest
 
 from sewerlens.core.bundle import Bundle
-from sewerlens.export.repository import export_repository
+from sewerlens.exporting.repository import export_repository
 
 
 @pytest.fixture(scope="session")

@@ -9,10 +9,10 @@ import pytest
 from sewerlens.core.bundle import Bundle
 from sewerlens.core.canvas import Canvas
 from sewerlens.core.contract import GRAPH_INPUT
-from sewerlens.export.graph import load_graph, with_constants
-from sewerlens.export.int8 import quantize
-from sewerlens.export.precisions import derive, read_calibration
-from sewerlens.export.silu import find_silus, replace_silus
+from sewerlens.exporting.graph import load_graph, with_constants
+from sewerlens.exporting.int8 import quantize
+from sewerlens.exporting.precisions import derive, read_calibration
+from sewerlens.exporting.silu import find_silus, replace_silus
 from sewerlens.packing.silu_fitting import fit_curve, fit_curves
 from sewerlens.serving import runtime
 from sewerlens.serving.runtime import CpuNetwork

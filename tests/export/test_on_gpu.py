@@ -10,8 +10,8 @@ import pytest
 
 from sewerlens import Client
 from sewerlens.core.bundle import Bundle
-from sewerlens.export.gpu.target import TensorRt
-from sewerlens.export.repository import export_repository
+from sewerlens.exporting.gpu.target import TensorRt
+from sewerlens.exporting.repository import export_repository
 from support.chart import free_port, is_open
 from support.commands import ROOT, sewerlens, wait_until
 from support.networks import seeded_bundle

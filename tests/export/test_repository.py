@@ -5,7 +5,7 @@ from sewerlens.core.bundle import Bundle
 from sewerlens.core.errors import UsageError
 from sewerlens.datasets.yolo import read_yolo
 from sewerlens.detection.evaluate import evaluate
-from sewerlens.export.repository import export_repository
+from sewerlens.exporting.repository import export_repository
 from sewerlens.serving.embedded.server import EmbeddedServer
 from support.commands import ROOT, sewerlens
 from support.pictures import jpeg
@@ -57,7 +57,7 @@ def test_unusable_names_are_refused(tmp_path, names):
 
 
 def test_a_network_with_no_grid_of_features_serves_without(tmp_path, monkeypatch):
-    monkeypatch.setattr("sewerlens.export.features.FEATURE_STRIDE", 5)
+    monkeypatch.setattr("sewerlens.exporting.features.FEATURE_STRIDE", 5)
     export_repository({"sewer_defects": Bundle.open()}, tmp_path / "out")
     with EmbeddedServer(tmp_path / "out") as server, Client(server.address) as client:
         found = client.detect(jpeg(), features=True)

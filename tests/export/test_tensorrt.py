@@ -19,14 +19,14 @@ from sewerlens.core.contract import (
 )
 from sewerlens.core.errors import BundleError, ServerError
 from sewerlens.datasets.yolo import read_yolo
-from sewerlens.export.agreement import disagreement
-from sewerlens.export.gpu.builder import Builder
-from sewerlens.export.gpu.fp16 import halve
-from sewerlens.export.gpu.graphs import derive_for_gpu
-from sewerlens.export.gpu.plans import Plans
-from sewerlens.export.gpu.simulate import simulate
-from sewerlens.export.gpu.target import TensorRt
-from sewerlens.export.repository import export_repository
+from sewerlens.exporting.agreement import disagreement
+from sewerlens.exporting.gpu.builder import Builder
+from sewerlens.exporting.gpu.fp16 import halve
+from sewerlens.exporting.gpu.graphs import derive_for_gpu
+from sewerlens.exporting.gpu.plans import Plans
+from sewerlens.exporting.gpu.simulate import simulate
+from sewerlens.exporting.gpu.target import TensorRt
+from sewerlens.exporting.repository import export_repository
 from sewerlens.metrics.direct import score_network
 from sewerlens.serving.model_config import read_config
 from support.commands import REAL_DATA, sewerlens

@@ -9,9 +9,9 @@ from sewerlens.core.contract import GRAPH_INPUT, GRAPH_OUTPUTS, GRAPH_THRESHOLD
 from sewerlens.core.errors import BundleError
 from sewerlens.core.manifest import Accuracy
 from sewerlens.datasets.yolo import read_yolo
-from sewerlens.export.agreement import disagreement
-from sewerlens.export.precisions import derive, read_calibration
-from sewerlens.export.silu import Curve
+from sewerlens.exporting.agreement import disagreement
+from sewerlens.exporting.precisions import derive, read_calibration
+from sewerlens.exporting.silu import Curve
 from sewerlens.networks.yolox.network import Yolox
 from sewerlens.packing import silu_fitting
 from sewerlens.packing.pack import default_precision

@@ -17,8 +17,8 @@ from tritonclient.grpc import InferenceServerException, InferInput
 from sewerlens import Client, OverloadedError, ServerError, UnavailableError, connect
 from sewerlens.client.channel import open_channel
 from sewerlens.core.bundle import STARTER, Bundle
-from sewerlens.export.configs import stage_config
-from sewerlens.export.repository import export_repository
+from sewerlens.exporting.configs import stage_config
+from sewerlens.exporting.repository import export_repository
 from sewerlens.serving.embedded.server import EmbeddedServer
 from sewerlens.serving.health import heartbeat
 from sewerlens.serving.model_config import fit_to_cores

@@ -45,9 +45,9 @@ def export(
     if target == "cpu" and (cache or cuda_graphs):
         raise UsageError("--cache and --cuda-graphs are for --target tensorrt")
     require("server" if target == "cpu" else "tensorrt", "Export")
-    from sewerlens.export.gpu.target import TensorRt
-    from sewerlens.export.repository import export_repository
-    from sewerlens.export.targets import CPU
+    from sewerlens.exporting.gpu.target import TensorRt
+    from sewerlens.exporting.repository import export_repository
+    from sewerlens.exporting.targets import CPU
 
     named = _open_bundles(bundles or ["starter"])
     _check_pins(named, pins or [])

@@ -93,7 +93,7 @@ def serve_bundles(
     """An embedded server, not yet started, with an ensemble for each bundle, by model name."""
     TritonWheel.find()  # Says what is missing, before an import below fails on it.
     from sewerlens.core.bundle import Bundle
-    from sewerlens.export.repository import export_repository
+    from sewerlens.exporting.repository import export_repository
     from sewerlens.serving.embedded.server import EmbeddedServer
 
     bundles = {name: Bundle.open(folder) for name, folder in folders.items()}

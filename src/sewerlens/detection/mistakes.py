@@ -7,9 +7,9 @@ import numpy as np
 
 from sewerlens.client.payload import encode_pixels
 from sewerlens.core.decoding import Array, Pixels
+from sewerlens.core.drawing import draw_boxes
 from sewerlens.core.files import staged
 from sewerlens.datasets.loading import load_image
-from sewerlens.detection.drawing import draw_boxes
 from sewerlens.detection.inputs import ANNOTATED_SUFFIX
 from sewerlens.metrics.confusion import missed_boxes, worst_false_alarms, worst_misses
 from sewerlens.metrics.evaluation import Evaluation

@@ -4,9 +4,9 @@ from pathlib import Path
 
 from sewerlens.client.payload import encode_pixels
 from sewerlens.core.decoding import decode
+from sewerlens.core.drawing import draw_detections
 from sewerlens.core.files import UniqueNames, read_image, staged
 from sewerlens.detection.detect import Finding
-from sewerlens.detection.drawing import draw_detections
 from sewerlens.detection.inputs import ANNOTATED_SUFFIX, Source
 
 _JPEG_QUALITY = 88

@@ -10,8 +10,8 @@ from onnx import numpy_helper
 
 from sewerlens.core.contract import GRAPH_INPUT
 from sewerlens.core.decoding import Pixels
-from sewerlens.export.graph import feeding_a_convolution
-from sewerlens.export.int8 import Calibration, Quantizer
+from sewerlens.exporting.graph import feeding_a_convolution
+from sewerlens.exporting.int8 import Calibration, Quantizer
 from sewerlens.packing.quiet import quietly
 
 

@@ -22,10 +22,10 @@ from sewerlens.core.manifest import (
     Provenance,
 )
 from sewerlens.datasets.dataset import Dataset
-from sewerlens.export.agreement import disagreement
-from sewerlens.export.graph import load_graph, with_constants
-from sewerlens.export.int8 import Calibration
-from sewerlens.export.precisions import derive
+from sewerlens.exporting.agreement import disagreement
+from sewerlens.exporting.graph import load_graph, with_constants
+from sewerlens.exporting.int8 import Calibration
+from sewerlens.exporting.precisions import derive
 from sewerlens.metrics.direct import score_and_choose_threshold
 from sewerlens.networks.candidates import Candidates
 from sewerlens.networks.detector import Detector

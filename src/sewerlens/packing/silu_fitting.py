@@ -11,8 +11,8 @@ from scipy.special import expit
 
 from sewerlens.core.contract import GRAPH_INPUT
 from sewerlens.core.decoding import Pixels
-from sewerlens.export.graph import feeding_a_convolution, upstream_of
-from sewerlens.export.silu import Curve, find_silus
+from sewerlens.exporting.graph import feeding_a_convolution, upstream_of
+from sewerlens.exporting.silu import Curve, find_silus
 
 # The knee does best above zero where values are narrow, and on the negative tail where wide.
 _STARTS = ((3.52, -3.57, 0.57, 3.03, 0.3, -0.18), (1.16, 2.19, 0.22, -2.2, 0.84, 0.02))

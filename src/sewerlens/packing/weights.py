@@ -12,7 +12,7 @@ from safetensors.torch import save
 from sewerlens.core.bundle import GRAPH, WEIGHTS
 from sewerlens.core.contract import GRAPH_INPUT, GRAPH_OUTPUTS, MAX_BATCH
 from sewerlens.core.errors import BundleError
-from sewerlens.export.graph import replace_nodes
+from sewerlens.exporting.graph import replace_nodes
 from sewerlens.networks.candidates import Candidates
 from sewerlens.networks.detector import Detector
 from sewerlens.packing.quiet import quietly

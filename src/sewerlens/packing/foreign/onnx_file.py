@@ -17,7 +17,7 @@ from torch import Tensor, nn
 
 from sewerlens.core.canvas import Canvas
 from sewerlens.core.errors import BundleError
-from sewerlens.export.graph import Constants, fold_constants
+from sewerlens.exporting.graph import Constants, fold_constants
 from sewerlens.networks.yolox.blocks import ConvUnit
 from sewerlens.networks.yolox.head import Cells
 from sewerlens.networks.yolox.network import VARIANTS, Yolox

@@ -12,8 +12,8 @@ from typing import Any, TypeVar
 from sewerlens.client.client import Client
 from sewerlens.client.payload import encode_pixels
 from sewerlens.core.decoding import Pixels
+from sewerlens.core.drawing import caption_of, draw_boxes
 from sewerlens.core.errors import ModelReplacedError, UnavailableError
-from sewerlens.detection.drawing import caption_of, draw_boxes
 from sewerlens.survey.live.camera import LiveCamera
 from sewerlens.survey.live.gaps import GapLog
 from sewerlens.survey.live.run import LiveRun

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from sewerlens.core.decoding import Array
-from sewerlens.detection.drawing import draw_boxes
+from sewerlens.core.drawing import draw_boxes
 from sewerlens.survey.records import Box
 from sewerlens.survey.scan.frame_cache import SECONDS_AFTER, FrameCache
 from sewerlens.survey.tracking.observe import best_sighting

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from sewerlens.core.catalogue import CATALOGUE, look_up, meaning_of
-from sewerlens.detection.drawing import colour_of
+from sewerlens.core.drawing import colour_of
 from sewerlens.standards.codes import (
     CODES,
     FINISH_NODE,

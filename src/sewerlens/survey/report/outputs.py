@@ -5,10 +5,10 @@ from pathlib import Path
 
 from sewerlens.client.payload import encode_pixels
 from sewerlens.core.decoding import decode
+from sewerlens.core.drawing import draw_boxes
 from sewerlens.core.pipeline import in_order
 from sewerlens.core.spreadsheet import write_csv
 from sewerlens.core.versioned import write_versioned
-from sewerlens.detection.drawing import draw_boxes
 from sewerlens.survey.distance.sources import Distances
 from sewerlens.survey.records import Observation, Survey, picture_file
 from sewerlens.survey.records.layout import OBSERVATIONS, OBSERVATIONS_CSV, REPORT

@@ -6,8 +6,8 @@ from typing import Any
 
 import jinja2
 
+from sewerlens.core.drawing import colour_of
 from sewerlens.core.files import staged
-from sewerlens.detection.drawing import colour_of
 from sewerlens.survey.report import wording
 
 

@@ -12,8 +12,8 @@ from sewerlens.core.bundle import Bundle
 from sewerlens.core.contract import MAX_BATCH
 from sewerlens.core.extras import missing, require
 from sewerlens.core.manifest import Precision
-from sewerlens.export.gpu.builder import Builder
-from sewerlens.export.gpu.plans import Plans
+from sewerlens.exporting.gpu.builder import Builder
+from sewerlens.exporting.gpu.plans import Plans
 from sewerlens.serving.layout import Stage
 
 # Triton records a CUDA graph for these, for 1 and for the largest batch, and for no others.
@@ -41,7 +41,7 @@ class TensorRt:
         """The target for this machine, or an error that says what it lacks."""
         job = "Export on an NVIDIA GPU"
         require("tensorrt", job)
-        from sewerlens.export.gpu.device import Gpu
+        from sewerlens.exporting.gpu.device import Gpu
 
         gpu = Gpu()
         if not find_spec("tensorrt"):  # Only now: it is gigabytes, and useless without a GPU.

@@ -13,9 +13,9 @@ from sewerlens.core.cores import usable_cores
 from sewerlens.core.errors import UsageError
 from sewerlens.core.files import staged
 from sewerlens.core.manifest import Precision
-from sewerlens.export.configs import ensemble_config, stage_config
-from sewerlens.export.features import find_trunk
-from sewerlens.export.targets import CPU, Target
+from sewerlens.exporting.configs import ensemble_config, stage_config
+from sewerlens.exporting.features import find_trunk
+from sewerlens.exporting.targets import CPU, Target
 from sewerlens.serving.layout import (
     CONFIG,
     STAGES,

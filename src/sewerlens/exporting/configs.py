@@ -15,7 +15,7 @@ from sewerlens.core.contract import (
     MAX_BATCH,
 )
 from sewerlens.core.manifest import Manifest
-from sewerlens.export.features import Trunk
+from sewerlens.exporting.features import Trunk
 from sewerlens.serving.backlog import batch_overdue_requests
 from sewerlens.serving.grouping import GROUP, gains_from_groups
 from sewerlens.serving.layout import (

@@ -15,12 +15,12 @@ from sewerlens.core.contract import GRAPH_INPUT, GRAPH_OUTPUTS, MAX_BATCH
 from sewerlens.core.errors import BundleError
 from sewerlens.core.files import staged
 from sewerlens.core.manifest import Precision
-from sewerlens.export.agreement import disagreement
-from sewerlens.export.gpu.builder import Builder
-from sewerlens.export.gpu.graphs import derive_for_gpu
+from sewerlens.exporting.agreement import disagreement
+from sewerlens.exporting.gpu.builder import Builder
+from sewerlens.exporting.gpu.graphs import derive_for_gpu
 
 if TYPE_CHECKING:
-    from sewerlens.export.gpu.device import Gpu
+    from sewerlens.exporting.gpu.device import Gpu
 
 _PLAN = "model.plan"
 _RECORD = "plan.json"

@@ -10,7 +10,7 @@ import onnx
 from onnx import helper
 
 from sewerlens.core.contract import GRAPH_THRESHOLD
-from sewerlens.export.graph import Constants, replace_nodes, upstream_of
+from sewerlens.exporting.graph import Constants, replace_nodes, upstream_of
 
 _FLOAT = onnx.TensorProto.FLOAT
 

@@ -11,8 +11,8 @@ from onnx import TensorProto, helper, numpy_helper
 
 from sewerlens.core.bundle import GRAPH
 from sewerlens.core.contract import FEATURE_CHANNELS, FEATURE_STRIDE, GRAPH_FEATURES
-from sewerlens.export.graph import Constants
-from sewerlens.export.int8 import WEIGHT_LIMIT
+from sewerlens.exporting.graph import Constants
+from sewerlens.exporting.int8 import WEIGHT_LIMIT
 
 # Shapes are worked out from constants no larger than this; weights count by their shape alone.
 _LARGEST_SETTING = 16

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from sewerlens.core.contract import GRAPH_INPUT, GRAPH_OUTPUTS
 from sewerlens.core.decoding import Pixels
 from sewerlens.core.errors import ServerError
-from sewerlens.export.gpu.builder import Builder, succeeded
+from sewerlens.exporting.gpu.builder import Builder, succeeded
 
 _LONGEST_NAME = 256
 

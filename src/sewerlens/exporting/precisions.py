@@ -7,13 +7,13 @@ import onnx
 from sewerlens.core.bundle import CALIBRATION
 from sewerlens.core.errors import BundleError, UsageError
 from sewerlens.core.manifest import Precision
-from sewerlens.export.features import add_features, find_trunk
-from sewerlens.export.focus import fold_focus
-from sewerlens.export.graph import load_graph, with_constants
-from sewerlens.export.int8 import Calibration, quantize
-from sewerlens.export.rows import normalise_in_rows
-from sewerlens.export.silu import replace_silus
-from sewerlens.export.threshold import add_threshold
+from sewerlens.exporting.features import add_features, find_trunk
+from sewerlens.exporting.focus import fold_focus
+from sewerlens.exporting.graph import load_graph, with_constants
+from sewerlens.exporting.int8 import Calibration, quantize
+from sewerlens.exporting.rows import normalise_in_rows
+from sewerlens.exporting.silu import replace_silus
+from sewerlens.exporting.threshold import add_threshold
 
 
 def derive(bundle_folder: Path, precision: Precision) -> onnx.ModelProto:

@@ -5,12 +5,12 @@ from pathlib import Path
 import onnx
 
 from sewerlens.core.manifest import Precision
-from sewerlens.export.features import add_features, find_trunk
-from sewerlens.export.gpu.fp16 import halve
-from sewerlens.export.gpu.symmetric import make_symmetric
-from sewerlens.export.graph import load_graph, with_constants
-from sewerlens.export.int8 import quantize
-from sewerlens.export.precisions import read_calibration
+from sewerlens.exporting.features import add_features, find_trunk
+from sewerlens.exporting.gpu.fp16 import halve
+from sewerlens.exporting.gpu.symmetric import make_symmetric
+from sewerlens.exporting.graph import load_graph, with_constants
+from sewerlens.exporting.int8 import quantize
+from sewerlens.exporting.precisions import read_calibration
 
 
 def derive_for_gpu(bundle_folder: Path, precision: Precision) -> onnx.ModelProto:

@@ -12,7 +12,7 @@ from sewerlens.core.contract import GRAPH_INPUT, GRAPH_OUTPUTS
 from sewerlens.core.decoding import Pixels
 from sewerlens.core.manifest import Precision
 from sewerlens.core.privacy import opt_out_of_telemetry
-from sewerlens.export.gpu.graphs import derive_for_gpu
+from sewerlens.exporting.gpu.graphs import derive_for_gpu
 
 
 def simulate(bundle_folder: Path, precision: Precision) -> Callable[[Pixels], list[NDArray[Any]]]:

@@ -4,7 +4,7 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper
 
-from sewerlens.export.graph import Constants, feeding_a_convolution, replace_nodes
+from sewerlens.exporting.graph import Constants, feeding_a_convolution, replace_nodes
 
 # What cannot overflow where its inputs did not. Sums of squares and box areas can, so all else
 # stays in FP32. The first kind has settings, such as a resize's scales, after its one operand.

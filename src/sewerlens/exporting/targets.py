@@ -8,7 +8,7 @@ from tritonclient.grpc import model_config_pb2 as pb
 from sewerlens.core.bundle import Bundle
 from sewerlens.core.contract import GRAPH_FEATURES
 from sewerlens.core.manifest import Precision
-from sewerlens.export.precisions import derive
+from sewerlens.exporting.precisions import derive
 from sewerlens.serving.layout import NETWORK_FILE, Stage
 from sewerlens.serving.model_config import fit_to_cores
 

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from onnx import helper
 
 from sewerlens.core.manifest import Record
-from sewerlens.export.graph import Constants, replace_nodes
+from sewerlens.exporting.graph import Constants, replace_nodes
 
 
 class Curve(Record):

@@ -4,7 +4,7 @@ import numpy as np
 import onnx
 from onnx import helper
 
-from sewerlens.export.graph import Constants, replace_nodes, upstream_of
+from sewerlens.exporting.graph import Constants, replace_nodes, upstream_of
 
 # The (row, column) of each pixel in a 2x2 block, in the order that Focus stacks them.
 _CORNERS = [(0, 0), (1, 0), (0, 1), (1, 1)]

@@ -5,7 +5,7 @@ from collections import defaultdict
 import numpy as np
 import onnx
 
-from sewerlens.export.int8 import Calibration, Quantizer
+from sewerlens.exporting.int8 import Calibration, Quantizer
 
 _LIMIT = 127
 _MOVE_VALUES = ("MaxPool", "Resize", "Slice")

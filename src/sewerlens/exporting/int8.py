@@ -9,8 +9,8 @@ from onnx import helper
 from pydantic import Field
 
 from sewerlens.core.manifest import Record
-from sewerlens.export.graph import Constants, replace_nodes
-from sewerlens.export.silu import Curve
+from sewerlens.exporting.graph import Constants, replace_nodes
+from sewerlens.exporting.silu import Curve
 
 # Seven bits: without VNNI, a CPU adds pairs of products in 16 bits, and full-range weights
 # saturate there. This way the measured accuracy holds on every CPU.

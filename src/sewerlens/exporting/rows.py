@@ -10,7 +10,7 @@ import onnx
 from onnx import helper
 
 from sewerlens.core.contract import GRAPH_INPUT
-from sewerlens.export.graph import Constants, replace_nodes
+from sewerlens.exporting.graph import Constants, replace_nodes
 
 _STEPS = ["Cast", "Transpose", "Sub", "Mul", "QuantizeLinear", "DequantizeLinear"]
 
