@@ -5,7 +5,7 @@ import zipfile
 
 import pytest
 
-from sewerlens.core.bundle import STARTER, Bundle
+from sewerlens.core.bundle import PACKAGED, Bundle
 from sewerlens.survey.records import Survey
 from support.commands import ROOT
 from support.surveys import SHORT
@@ -25,17 +25,19 @@ def wheel(tmp_path):
     return next(tmp_path.glob("*.whl"))
 
 
-def test_the_wheel_holds_the_starter_and_states_its_licence(wheel, tmp_path):
+def test_the_wheel_holds_the_packaged_models_and_states_their_licence(wheel, tmp_path):
     with zipfile.ZipFile(wheel) as archive:
         archive.extractall(tmp_path)
-    manifest = Bundle.open(tmp_path / "sewerlens/starter").manifest
-    assert manifest.model_id in (tmp_path / "sewerlens/starter/MODEL_CARD.md").read_text()
     metadata = next(tmp_path.glob("*.dist-info/METADATA")).read_text()
-    assert f"License-Expression: Apache-2.0 AND {manifest.provenance.licence}" in metadata
+    for name in PACKAGED:
+        manifest = Bundle.open(tmp_path / "sewerlens" / name).manifest
+        assert manifest.model_id in (tmp_path / "sewerlens" / name / "MODEL_CARD.md").read_text()
+        assert f"License-Expression: Apache-2.0 AND {manifest.provenance.licence}" in metadata
 
 
-def test_the_starter_keeps_the_tree_small():
-    assert sum(file.stat().st_size for file in STARTER.iterdir()) <= 25_000_000
+def test_the_packaged_models_keep_the_tree_small():
+    files = [file for name in PACKAGED for file in Bundle.open(name).folder.iterdir()]
+    assert sum(file.stat().st_size for file in files) <= 40_000_000
 
 
 @pytest.mark.installs

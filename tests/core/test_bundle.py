@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from sewerlens.core.bundle import STARTER, Bundle
+from sewerlens.core.bundle import Bundle
 from sewerlens.core.errors import BundleError
 from sewerlens.core.manifest import Provenance
 
@@ -27,7 +27,7 @@ from sewerlens.core.manifest import Provenance
     ],
 )
 def test_a_changed_bundle_is_refused_by_name(tmp_path, name, change, cause):
-    file = shutil.copytree(STARTER, tmp_path / "copy") / name
+    file = shutil.copytree(Bundle.open().folder, tmp_path / "copy") / name
     if change:
         file.write_bytes(change(file.read_bytes()))
     else:
@@ -37,7 +37,7 @@ def test_a_changed_bundle_is_refused_by_name(tmp_path, name, change, cause):
 
 
 def test_line_endings_do_not_change_a_manifest(tmp_path):
-    file = shutil.copytree(STARTER, tmp_path / "copy") / "manifest.json"
+    file = shutil.copytree(Bundle.open().folder, tmp_path / "copy") / "manifest.json"
     file.write_bytes(b"\xef\xbb\xbf" + file.read_bytes().replace(b"\n", b"\r\n"))
     assert Bundle.open(file.parent).manifest == Bundle.open().manifest
 

@@ -16,7 +16,7 @@ from tritonclient.grpc import InferenceServerException, InferInput
 
 from sewerlens import Client, OverloadedError, ServerError, UnavailableError, connect
 from sewerlens.client.channel import open_channel
-from sewerlens.core.bundle import STARTER, Bundle
+from sewerlens.core.bundle import Bundle
 from sewerlens.exporting.configs import stage_config
 from sewerlens.exporting.repository import export_repository
 from sewerlens.serving.embedded.server import EmbeddedServer
@@ -162,7 +162,7 @@ def test_an_environment_that_cannot_serve_is_told_the_cure(monkeypatch, name, va
 
 
 def test_no_code_in_a_bundle_is_run(tmp_path):
-    bundle = shutil.copytree(STARTER, tmp_path / "bundle")
+    bundle = shutil.copytree(Bundle.open().folder, tmp_path / "bundle")
     for name in ("model.py", "sitecustomize.py", "numpy.py"):
         (bundle / name).write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
     with connect(model=bundle) as client:

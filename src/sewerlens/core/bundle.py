@@ -12,7 +12,7 @@ from sewerlens.core.files import file_hash
 from sewerlens.core.manifest import Manifest
 from sewerlens.core.versioned import read_versioned
 
-STARTER = Path(__file__).parents[1] / "starter"
+PACKAGED = ("starter",)
 
 MANIFEST = "manifest.json"
 WEIGHTS = "weights.safetensors"
@@ -31,10 +31,10 @@ class Bundle:
 
     @classmethod
     def open(cls, location: str | os.PathLike[str] = "starter") -> "Bundle":
-        """Read and verify a folder, or the packaged `starter`; or raise `BundleError`."""
+        """Read and verify a folder, or a `PACKAGED` model by name; or raise `BundleError`."""
         folder = Path(location)
-        if str(folder) == "starter" and not (folder / MANIFEST).exists():
-            folder = STARTER
+        if str(folder) in PACKAGED and not (folder / MANIFEST).exists():
+            folder = Path(__file__).parents[1] / folder
         if not (folder / MANIFEST).is_file():
             raise BundleError(f"{folder}: not a bundle, since it has no {MANIFEST}")
         manifest = read_versioned(Manifest, folder / MANIFEST, BundleError)

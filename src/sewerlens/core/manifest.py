@@ -21,10 +21,14 @@ class Record(BaseModel):
 
 
 class Architecture(Record):
-    """Enough to build the network again: a name such as `yolox-s`, and a timm backbone if any."""
+    """Enough to build the network again: a name such as `yolox-s`, and a timm backbone if any.
+
+    A pruned ResNet keeps one in `thinning` of the channels inside each of its blocks.
+    """
 
     name: str
     backbone: str | None = None
+    thinning: int = Field(default=1, ge=1, le=8)
 
 
 class ModelClass(Record):

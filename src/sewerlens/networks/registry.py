@@ -10,12 +10,16 @@ from sewerlens.networks.yolox.network import VARIANTS, Variant, Yolox
 NETWORK_NAMES = (*VARIANTS, "efe-ssd", "ssd")
 # After the name of an imported YOLOX that wants ImageNet's normalisation.
 NORMALISED = "+normalised"
+_PRUNABLE = ("resnet18", "resnet34")
 
 
 def build_network(
     architecture: Architecture, class_count: int, *, pretrained: bool = False
 ) -> Detector:
     """A new network. With `pretrained`, VGG16 or a timm backbone gets its published weights."""
+    backbone = (architecture.backbone or "").partition(".")[0]
+    if architecture.thinning > 1 and backbone not in _PRUNABLE:
+        raise UsageError(f"only a {' or '.join(_PRUNABLE)} backbone can be pruned")
     if variant := _yolox_variant(architecture):
         normalised = architecture.name.endswith(NORMALISED)
         return Yolox(
@@ -24,6 +28,7 @@ def build_network(
             architecture.backbone,
             pretrained=pretrained,
             normalised=normalised,
+            thinning=architecture.thinning,
         )
     return Ssd(_ssd_parts(architecture), class_count, pretrained=pretrained)
 

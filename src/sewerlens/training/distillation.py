@@ -66,11 +66,13 @@ class Distiller:
     def __init__(self, pupil: Detector, teacher: Detector, weights: Distillation) -> None:
         self._pupil_tap, self._teacher_tap = _Tap(pupil), _Tap(teacher)
         self._weights = weights
-        projector = nn.Sequential(
-            nn.Conv2d(sum(self._pupil_tap.channels[-2:]), _PROJECTOR_WIDTH, 1),
-            nn.GELU(),
-            nn.Conv2d(_PROJECTOR_WIDTH, self._teacher_tap.channels[-1], 1),
-        )
+        projector = nn.Sequential()
+        if not weights.pruned:
+            projector = nn.Sequential(
+                nn.Conv2d(sum(self._pupil_tap.channels[-2:]), _PROJECTOR_WIDTH, 1),
+                nn.GELU(),
+                nn.Conv2d(_PROJECTOR_WIDTH, self._teacher_tap.channels[-1], 1),
+            )
         place: Any = {"device": next(pupil.parameters()).device}
         self._teacher = (
             teacher.to(**place, memory_format=torch.channels_last).eval().requires_grad_(False)
@@ -105,6 +107,13 @@ class Distiller:
         return weights.labels * labels + weights.output * output + weights.features * features
 
     def _feature_loss(self, taught: Tensor) -> Tensor:
+        if self._weights.pruned:
+            pairs = zip(self._pupil_tap.maps, self._teacher_tap.maps, strict=True)
+            errors = [
+                functional.mse_loss(own[taught].float(), told.float()) / told.float().var()
+                for own, told in pairs
+            ]
+            return torch.stack(errors).mean()
         middle, coarse = (level[taught] for level in self._pupil_tap.maps[-2:])
         size = middle.shape[2:]
         guessed = self.projector(torch.cat((middle, functional.interpolate(coarse, size)), dim=1))

@@ -44,12 +44,14 @@ class Distillation(Record):
     """The weights of the labels, a teacher's output and its features in a pupil's loss.
 
     If any `parts` of the dataset are named, the teacher is asked only about their frames.
+    A pupil that was `pruned` from its teacher imitates each of the backbone's maps as it is.
     """
 
     labels: NonNegativeFloat = 0.5
     output: NonNegativeFloat = 1.0
     features: NonNegativeFloat = 50.0
     parts: tuple[str, ...] = ()
+    pruned: bool = False
 
 
 class Filling(Record):

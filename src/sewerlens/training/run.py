@@ -20,6 +20,7 @@ from sewerlens.training.filling import fill_in
 from sewerlens.training.finetune import take_weights
 from sewerlens.training.learner import Learner
 from sewerlens.training.loop import StepReport, fit
+from sewerlens.training.pruning import prune_from
 from sewerlens.training.recipe import Recipe
 
 # How long to train and what to write in the manifest may change between a kill and the resume.
@@ -41,7 +42,7 @@ def run_training(
         dataset: With `train` and `val` splits.
         recipe: The settings.
         checkpoint: Where the run is kept. If it exists, the run goes on from there.
-        parent: A bundle of the same architecture to fine-tune.
+        parent: A bundle of the same architecture to fine-tune, or of an unpruned one to prune.
         on_step: Called after each step.
         teacher: A larger network to learn from as well. Its classes are the dataset's first.
     """
@@ -50,7 +51,8 @@ def run_training(
             raise DatasetError(f"{dataset.source}: the '{split}' frames have no labelled box")
     check_images(dataset.split("train") + dataset.split("val"))
     if parent:
-        if parent.manifest.architecture != recipe.architecture:
+        unpruned = recipe.architecture.model_copy(update={"thinning": 1})
+        if parent.manifest.architecture not in (recipe.architecture, unpruned):
             raise UsageError(f"{parent.folder} holds another network than the one asked for")
         recipe = _owing(recipe, parent.manifest.provenance)
     if teacher:
@@ -72,8 +74,10 @@ def run_training(
     )
     for steps in (0, *recipe.canvas_steps):
         network.check_canvas(*recipe.canvas_grown_by(steps))
-    if parent:
+    if parent and parent.manifest.architecture == recipe.architecture:
         take_weights(network, dataset.classes, parent)
+    elif parent and (recipe.filling or not resuming):
+        prune_from(network, parent, dataset, recipe)
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
     learner = Learner(network, recipe, device, teacher.network if teacher else None)
     if parent and recipe.filling:

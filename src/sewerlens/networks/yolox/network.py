@@ -53,6 +53,7 @@ class Yolox(Detector):
         *,
         pretrained: bool = False,
         normalised: bool = False,
+        thinning: int = 1,
     ) -> None:
         super().__init__()
         self.input = Normalising() if normalised else None
@@ -65,7 +66,7 @@ class Yolox(Detector):
             # No published weights need matching here, so take what is fast in INT8: ReLU fuses
             # into its convolution where SiLU does not, and depthwise layers gain nothing.
             layers = Layers(activation=nn.ReLU)
-            body = TimmBackbone(backbone, variant.width, layers, pretrained=pretrained)
+            body = TimmBackbone(backbone, variant.width, layers, thinning, pretrained=pretrained)
         self.backbone = Pafpn(body, repeats, layers)
         self.head = DecoupledHead(body.channels, int(256 * variant.width), class_count, layers)
 

@@ -24,8 +24,10 @@ _TOKEN_PITCH = 12
 class TimmBackbone(Normalising):
     """Takes the same BGR 0-255 input as CSPDarknet, and gives maps of `channels` channels."""
 
-    def __init__(self, name: str, width: float, layers: Layers, *, pretrained: bool) -> None:
-        body = _create(name, pretrained)
+    def __init__(
+        self, name: str, width: float, layers: Layers, thinning: int, *, pretrained: bool
+    ) -> None:
+        body = _create(name, thinning, pretrained)
         super().__init__(body.pretrained_cfg["mean"], body.pretrained_cfg["std"])
         if is_transformer(name):
             body = FeatureGetterNet(body, _TAPPED_BLOCKS, norm=True)
@@ -44,7 +46,7 @@ class TimmBackbone(Normalising):
         images = self.normalise(images)
         if self._patch:
             return self._pyramid_of_tokens(images)
-        return [adapter(one) for adapter, one in zip(self.adapters, self.body(images), strict=True)]
+        return [adapt(maps) for adapt, maps in zip(self.adapters, self.body(images), strict=True)]
 
     def _pyramid_of_tokens(self, images: Tensor) -> list[Tensor]:
         """A transformer has one scale, so each level is that one resized."""
@@ -66,11 +68,13 @@ def _resized(maps: Tensor, size: list[int]) -> Tensor:
     return functional.interpolate(maps, size, mode="bilinear")
 
 
-def _create(name: str, pretrained: bool) -> Any:
+def _create(name: str, thinning: int, pretrained: bool) -> Any:
     # A source prefix would let a bundle's manifest name something to download.
     if ":" in name or not timm.is_model(name):
         raise UsageError(f"timm has no backbone '{name}'")
     settings = _TRANSFORMER if is_transformer(name) else _CONVOLUTIONAL
+    if thinning > 1:
+        settings = settings | {"block_reduce_first": thinning}
     try:
         body: Any = timm.create_model(name, pretrained=pretrained, **settings)
     except (OSError, RuntimeError) as error:
