@@ -9,7 +9,8 @@ from typing import Any, Literal, NamedTuple
 from pydantic import Field
 
 from sewerlens.core.tables import Unit
-from sewerlens.standards.codes import ABANDONED, CODES, FINISH_NODE, NO_VISION, START_NODE
+from sewerlens.standards.code_list import ABANDONED, FINISH_NODE, NO_VISION, START_NODE
+from sewerlens.standards.codes import CODES
 from sewerlens.standards.fields import Coding
 from sewerlens.standards.pipes import METRES, PipeFacts
 

@@ -4,7 +4,7 @@ import re
 from functools import cache
 from typing import NamedTuple
 
-from sewerlens.standards.codes import FINISH_NODE, REMARK, START_NODE
+from sewerlens.standards.code_list import FINISH_NODE, REMARK, START_NODE
 from sewerlens.standards.fields import Coding
 
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
-from sewerlens.standards.codes import ABANDONED, FINISH_NODE, START_NODE
+from sewerlens.standards.code_list import ABANDONED, FINISH_NODE, START_NODE
 from sewerlens.standards.inspections import Entry
 
 # ISYBAU's limit. Numbers may come again, since rows are paired by code and number.

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from math import inf
 
-from sewerlens.standards.codes import ABANDONED, CODES, FINISH_NODE, NO_VISION, START_NODE
+from sewerlens.standards.code_list import ABANDONED, FINISH_NODE, NO_VISION, START_NODE
+from sewerlens.standards.codes import CODES
 from sewerlens.standards.inspections import Entry, Inspection
 from sewerlens.standards.spans import Span, spans_of
 

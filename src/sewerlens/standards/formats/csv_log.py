@@ -8,7 +8,8 @@ from typing import Any
 from sewerlens.core.errors import ExchangeError, TableError
 from sewerlens.core.spreadsheet import write_csv
 from sewerlens.core.tables import Table, Unit, parse_unit, scan_table
-from sewerlens.standards.codes import CODES, FINISH_NODE, START_NODE, code_described, implied_char_1
+from sewerlens.standards.code_list import FINISH_NODE, START_NODE
+from sewerlens.standards.codes import CODES, code_described, implied_char_1
 from sewerlens.standards.formats.csv_files import RowFields, csv_rows, plain_number
 from sewerlens.standards.formats.values import parse_clock_time
 from sewerlens.standards.formats.writing import Tally

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from sewerlens.standards.codes import FINISH_NODE, START_NODE
+from sewerlens.standards.code_list import FINISH_NODE, START_NODE
 from sewerlens.standards.formats.values import (
     Fields,
     clock_time_text,

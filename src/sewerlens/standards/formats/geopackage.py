@@ -15,7 +15,8 @@ from pyproj.exceptions import CRSError, ProjError
 
 from sewerlens.core.errors import ExchangeError, UsageError
 from sewerlens.core.files import staged
-from sewerlens.standards.codes import FINISH_NODE, describe
+from sewerlens.standards.code_list import FINISH_NODE
+from sewerlens.standards.codes import describe
 from sewerlens.standards.formats.writing import COORDINATES, Tally, remark_of, require
 from sewerlens.standards.grading.grade import Grade, range_text
 from sewerlens.standards.grading.isybau import defect_classes

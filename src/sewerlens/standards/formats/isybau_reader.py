@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from sewerlens.standards.codes import FINISH_NODE, START_NODE
+from sewerlens.standards.code_list import FINISH_NODE, START_NODE
 from sewerlens.standards.formats.isybau_layout import (
     CONTAINERS,
     DIRECTIONS,

@@ -9,7 +9,7 @@ from pathlib import Path
 from lxml import etree
 
 from sewerlens.core.errors import ExchangeError
-from sewerlens.standards.codes import FINISH_NODE, START_NODE
+from sewerlens.standards.code_list import FINISH_NODE, START_NODE
 from sewerlens.standards.formats.isybau_layout import (
     DIRECTIONS,
     FRAMES_PER_SECOND,

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from sewerlens.core.errors import ExchangeError
-from sewerlens.standards.codes import CODES, FINISH_NODE, START_NODE
+from sewerlens.standards.code_list import FINISH_NODE, START_NODE
+from sewerlens.standards.codes import CODES
 from sewerlens.standards.formats.csv_files import RowFields, csv_rows, plain_number, write_rows
 from sewerlens.standards.formats.values import (
     Fields,

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from sewerlens.core.errors import ExchangeError
-from sewerlens.standards.codes import FINISH_NODE, REMARK, START_NODE
+from sewerlens.standards.code_list import FINISH_NODE, REMARK, START_NODE
 from sewerlens.standards.inspections import MODEL_MARK, UNCODED_MARK, Entry, Log
 from sewerlens.standards.materials import Vocabulary
 from sewerlens.standards.pipes import DateOrder, parse_date

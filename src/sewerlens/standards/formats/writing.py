@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 from sewerlens.core.errors import ExchangeError
-from sewerlens.standards.codes import REMARK
+from sewerlens.standards.code_list import REMARK
 from sewerlens.standards.inspections import MODEL_MARK, UNCODED_MARK, Entry, Inspection, Log
 from sewerlens.standards.materials import MATERIAL_CODES, USE_CODES, Scheme, material_named
 from sewerlens.standards.pipes import PipeFacts

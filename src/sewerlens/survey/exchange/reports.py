@@ -5,14 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from sewerlens.core.catalogue import look_up
-from sewerlens.standards.codes import (
-    ABANDONED,
-    FINISH_NODE,
-    NO_VISION,
-    REMARK,
-    START_NODE,
-    implied_char_1,
-)
+from sewerlens.standards.code_list import ABANDONED, FINISH_NODE, NO_VISION, REMARK, START_NODE
+from sewerlens.standards.codes import implied_char_1
 from sewerlens.standards.fields import Coding
 from sewerlens.standards.grading.grade import Grade
 from sewerlens.standards.grading.isybau import defect_classes, grade_isybau

@@ -4,7 +4,7 @@ from typing import Literal
 
 from sewerlens.core.manifest import Record
 from sewerlens.core.tables import Unit
-from sewerlens.standards.codes import Kind
+from sewerlens.standards.code_list import Kind
 from sewerlens.standards.fields import Coding
 from sewerlens.survey.records.observation import Key
 

@@ -4,14 +4,8 @@ from dataclasses import dataclass, replace
 
 from sewerlens.core.catalogue import CATALOGUE, look_up, meaning_of
 from sewerlens.core.drawing import colour_of
-from sewerlens.standards.codes import (
-    CODES,
-    FINISH_NODE,
-    START_NODE,
-    code_named,
-    implied_char_1,
-    label_of,
-)
+from sewerlens.standards.code_list import FINISH_NODE, START_NODE
+from sewerlens.standards.codes import CODES, code_named, implied_char_1, label_of
 from sewerlens.survey.records import Survey, codes_of, kind_of_label
 
 
