@@ -12,7 +12,7 @@ from tritonclient import grpc as triton
 from sewerlens import Client
 from sewerlens.cli.access import _endpoint
 from sewerlens.client.channel import key_headers, open_channel
-from sewerlens.client.client import _detections
+from sewerlens.client.messages import read_detections
 from sewerlens.core.decoding import decode
 from sewerlens.core.detections import Detections
 
@@ -68,7 +68,7 @@ class Target:
         answer = connection.infer(
             self._name, self._inputs[frame], headers=self._headers, client_timeout=self._timeout
         )
-        [found] = _detections(answer)
+        [found] = read_detections(answer)
         check_answer(found, self._sizes[frame])
         top = float(found.scores.max(initial=self._min_score))
         if abs(self._top_scores.setdefault((found.model_id, frame), top) - top) > _SCORE_TOLERANCE:

@@ -15,7 +15,9 @@ from sewerlens.core.errors import (
 from sewerlens.core.extras import require
 
 if TYPE_CHECKING:
-    from sewerlens.client.client import Client, Result
+    from sewerlens.client.async_client import AsyncClient
+    from sewerlens.client.client import Client
+    from sewerlens.client.result import Result
     from sewerlens.core.detections import Detections
     from sewerlens.detection.connect import connect
     from sewerlens.survey.archive.batch import inspect
@@ -28,6 +30,7 @@ if TYPE_CHECKING:
 __version__ = "0.4.0"
 __all__ = [
     "AccessError",
+    "AsyncClient",
     "Client",
     "Detections",
     "ImageError",
@@ -49,8 +52,9 @@ __all__ = [
 
 # Imported on first use, so that the server's stages and `--help` do not pay for gRPC.
 _HOMES = {
+    "AsyncClient": "client.async_client",
     "Client": "client.client",
-    "Result": "client.client",
+    "Result": "client.result",
     "Detections": "core.detections",
     "connect": "detection.connect",
     "inspect": "survey.archive.batch",

@@ -58,7 +58,7 @@ def test_the_key_and_certificate_let_a_client_in(guarded, files):
 )
 def test_a_refusal_is_named_and_not_retried(guarded, files, monkeypatch, key, changes, message):
     with Client(guarded, key=key, tls=tls(files, **changes)) as client:
-        monkeypatch.setattr(client._caller._closed, "wait", lambda pause: pytest.fail("retried"))
+        monkeypatch.setattr(client.caller._closed, "wait", lambda pause: pytest.fail("retried"))
         with pytest.raises(AccessError, match=message):
             client.detect(jpeg())
 

@@ -1,8 +1,10 @@
+import io
 import itertools
 import socket
 
 import numpy as np
 import pytest
+from PIL import ExifTags, Image
 
 from sewerlens import Client, ImageError, ServerError, UnavailableError
 from sewerlens.core.errors import UsageError
@@ -32,9 +34,39 @@ def test_every_kind_of_source_gives_the_same_box(client, tmp_path):
         np.asfortranarray(pixels),
         pixels.astype(np.uint16) * 257,
         np.dstack((pixels, pixels[..., 0])),
+        Image.open(io.BytesIO(data)),
+        Image.fromarray(pixels[..., ::-1]).convert("RGBA"),
     ]
     for result in client.detect_many(sources):
         assert iou(result.detections.xyxy[0], expected.xyxy[0]) > 0.9
+
+
+def test_pil_images_answer_as_their_files_do(client, tmp_path):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = 6
+    pixels = view(size=(320, 240)).pixels
+    (tmp_path / "a.jpg").write_bytes(encode(np.rot90(pixels), exif=exif))
+    (tmp_path / "b.jpg").write_bytes(encode(pixels)[:-3000])
+    Image.fromarray(pixels[..., 1].astype(np.uint16) * 257).save(tmp_path / "c.png")
+    paths = sorted(tmp_path.iterdir())
+
+    def opened():
+        for path in paths:
+            with Image.open(path) as image:
+                yield image
+
+    turned, cut, grey = client.detect_many(opened(), 0)
+    assert "cut short" in str(cut.error)
+    for result in (turned, grey):
+        expected = client.detect(result.source.filename, 0)
+        assert result.detections.image_size == (320, 240)
+        assert iou(result.detections.xyxy[0], expected.xyxy[0]) > 0.9
+
+
+@pytest.mark.parametrize("image", ["a.jpg", np.zeros((9, 9, 3), np.uint8), Image.new("L", (9, 9))])
+def test_a_single_image_is_not_taken_for_many(client, image):
+    with pytest.raises(UsageError, match="use detect for one"):
+        client.detect_many(image)
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (1, 2000), (576, 720)])

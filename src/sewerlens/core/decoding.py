@@ -1,7 +1,8 @@
 """Encoded images to upright 8-bit BGR pixels. A damaged image is refused, never filled in."""
 
 import io
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -41,23 +42,22 @@ def decode(data: bytes, reduction_for: Callable[[Size], int] = lambda size: 1) -
             lose detail. A JPEG is then decoded at that scale, which is much faster.
     """
     check_image_bytes(len(data))
-    try:
+    with _as_image_errors():
         image = Image.open(io.BytesIO(data), formats=_FORMATS)
         check_image_size(*image.size)
         if image.format in ("JPEG", "MPO"):
             return _decode_jpeg(data, image, reduction_for)
         _check_single(image)
-        image.load()  # Turns a TIFF upright and drops its tag, so it comes first.
-        pixels = _upright(_to_bgr(image), _orientation(image))
-    except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
-        raise ImageError(TOO_MANY_PIXELS) from error
-    except Image.UnidentifiedImageError as error:
-        raise ImageError("not a readable JPEG, PNG, BMP, TIFF or WebP image") from error
-    except ImageError:
-        raise
-    except Exception as error:  # Pillow's plug-ins raise many kinds on damaged files.
-        raise ImageError(f"image is damaged or cut short ({error})") from error
+    pixels = pixels_of(image)
     return Decoded(pixels, (pixels.shape[1], pixels.shape[0]))
+
+
+def pixels_of(image: Image.Image) -> Pixels:
+    """A PIL image of any mode, turned upright as its file would be; or `ImageError`."""
+    check_image_size(*image.size)
+    with _as_image_errors():
+        image.load()  # Turns a TIFF upright and drops its tag, so it comes first.
+        return _upright(_to_bgr(image), _orientation(image))
 
 
 def to_8_bit(pixels: NDArray[np.generic]) -> Pixels:
@@ -67,6 +67,20 @@ def to_8_bit(pixels: NDArray[np.generic]) -> Pixels:
     if pixels.dtype.kind == "u" and pixels.dtype.itemsize == 2:
         return (pixels.astype(np.uint16) >> 8).astype(np.uint8)
     raise ImageError(f"pixels are {pixels.dtype}; use 8 or 16 bits, unsigned")
+
+
+@contextmanager
+def _as_image_errors() -> Iterator[None]:
+    try:
+        yield
+    except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
+        raise ImageError(TOO_MANY_PIXELS) from error
+    except Image.UnidentifiedImageError as error:
+        raise ImageError("not a readable JPEG, PNG, BMP, TIFF or WebP image") from error
+    except ImageError:
+        raise
+    except Exception as error:  # Pillow's plug-ins raise many kinds on damaged files.
+        raise ImageError(f"image is damaged or cut short ({error})") from error
 
 
 def _decode_jpeg(data: bytes, header: Image.Image, reduction_for: Callable[[Size], int]) -> Decoded:

@@ -1,11 +1,17 @@
 """What was found in one image."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
+
+from sewerlens.core.decoding import Pixels
+from sewerlens.core.errors import UsageError
+from sewerlens.core.images import ImageFile, ImageSource, to_pil, to_pixels
+from sewerlens.core.rows import Rows, positions
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,9 +54,12 @@ class Detections:
     def __len__(self) -> int:
         return len(self.scores)
 
-    def __getitem__(self, rows: int | slice | Sequence[int] | NDArray[Any]) -> "Detections":
+    def __iter__(self) -> Iterator["Detections"]:
+        return (self[row] for row in range(len(self)))
+
+    def __getitem__(self, rows: int | Rows) -> "Detections":
         """The rows chosen by position, slice or mask."""
-        chosen = np.atleast_1d(np.arange(len(self))[rows])
+        chosen = positions(rows, len(self))
         return replace(
             self,
             xyxy=self.xyxy[chosen],
@@ -65,6 +74,39 @@ class Detections:
     def defects(self) -> "Detections":
         """Without the features of the pipe, such as laterals, which are no findings."""
         return self[np.array([kind == "defect" for kind in self.kinds], bool)]
+
+    def only(self, *labels: str) -> "Detections":
+        """Those with one of these labels."""
+        return self[np.array([label in labels for label in self.labels], bool)]
+
+    @overload
+    def draw(self, image: NDArray[Any]) -> Pixels: ...
+    @overload
+    def draw(self, image: ImageFile | Image.Image) -> Image.Image: ...
+    def draw(self, image: ImageSource) -> Pixels | Image.Image:
+        """A copy of the image with each box, label and score.
+
+        An array gives a BGR array. A path, bytes or a PIL image gives a PIL image.
+        """
+        from sewerlens.core.drawing import caption_of, draw_boxes  # Fonts would slow every start.
+
+        pixels = to_pixels(image)
+        if (size := pixels.shape[1::-1]) != tuple(self.image_size):
+            raise UsageError(f"the boxes are for an image of {self.image_size}, not of {size}")
+        captions = map(caption_of, self.labels, self.kinds, self.scores)
+        drawn = draw_boxes(pixels, zip(self.xyxy.tolist(), self.labels, captions, strict=True))
+        return drawn if isinstance(image, np.ndarray) else to_pil(drawn)
+
+    def to_records(self, **columns: object) -> list[dict[str, Any]]:
+        """A flat dict of plain values for each row, as `pandas.DataFrame` and `csv` take them.
+
+        Each starts with `columns`, such as `source="a.jpg"`.
+        """
+        rows, records = self.to_dict()["detections"], []
+        for row, class_id in zip(rows, self.class_ids.tolist(), strict=True):
+            corners = dict(zip(("x1", "y1", "x2", "y2"), row.pop("box"), strict=True))
+            records.append(columns | row | corners | {"class_id": class_id})
+        return records
 
     def to_dict(self) -> dict[str, Any]:
         """The image's size and its detections, as `detect --json` prints them."""

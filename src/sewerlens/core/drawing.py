@@ -9,7 +9,6 @@ from PIL import Image, ImageDraw, ImageFont
 
 from sewerlens.core.catalogue import CATALOGUE, look_up
 from sewerlens.core.decoding import Pixels
-from sewerlens.core.detections import Detections
 
 # One for each catalogued class: light enough for black text, and to stand out in a dark pipe.
 _COLOURS = (
@@ -26,14 +25,6 @@ def colour_of(label: str) -> str:
     known = look_up(label)
     position = CATALOGUE.index(known) if known else zlib.crc32(label.encode())
     return _COLOURS[position % len(_COLOURS)]
-
-
-def draw_detections(pixels: Pixels, detections: Detections) -> Pixels:
-    """A copy of BGR `pixels` with each detection's box, label and score."""
-    captions = map(caption_of, detections.labels, detections.kinds, detections.scores)
-    return draw_boxes(
-        pixels, zip(detections.xyxy.tolist(), detections.labels, captions, strict=True)
-    )
 
 
 def caption_of(label: str, kind: str, score: float) -> str:
@@ -62,7 +53,7 @@ def draw_boxes(pixels: Pixels, boxes: Iterable[tuple[Box, str, str]]) -> Pixels:
     for tag, caption, blue_first in tags:
         pen.rectangle(tag, fill=blue_first)
         pen.text((tag[0] + line, tag[1] + line / 2), caption, fill="black", font=_font(font_size))
-    return np.asarray(picture)
+    return np.array(picture)
 
 
 @cache

@@ -4,7 +4,6 @@ from pathlib import Path
 
 from sewerlens.client.payload import encode_pixels
 from sewerlens.core.decoding import decode
-from sewerlens.core.drawing import draw_detections
 from sewerlens.core.files import UniqueNames, read_image, staged
 from sewerlens.detection.detect import Finding
 from sewerlens.detection.inputs import ANNOTATED_SUFFIX, Source
@@ -41,6 +40,4 @@ class PictureWriter:
         else:
             return
         with staged(Path(f"{stem}{ANNOTATED_SUFFIX}")) as draft:
-            draft.write_bytes(
-                encode_pixels(draw_detections(pixels, finding.detections), _JPEG_QUALITY)
-            )
+            draft.write_bytes(encode_pixels(finding.detections.draw(pixels), _JPEG_QUALITY))
