@@ -1,7 +1,7 @@
 # Each target sets up what it needs in .venv.
 #   make run [INPUT=path] [OUT=folder]   an inspector's report, of a rendered clip unless INPUT is given
 #   make test                            lint, types and tests
-#   make tools                           Helm, a Kubernetes API server, promtool and an RTSP server
+#   make tools                           Helm, a Kubernetes API server, promtool, grpcurl and an RTSP server
 #   make test-installs                   the wheel, with the newest and the oldest of everything
 #   make test-gpu                        the TensorRT tests, on a machine with an NVIDIA GPU
 
@@ -42,14 +42,14 @@ test-gpu: .venv/dev.installed
 	@$(INSTALL) --editable ".[tensorrt]"
 	SEWERLENS_TEST_GPU=1 $(BIN)/python -m pytest -q -m gpu
 
-tools: .tools/bin/helm .tools/bin/promtool .tools/bin/mediamtx
+tools: .tools/bin/helm .tools/bin/promtool .tools/bin/mediamtx .tools/bin/grpcurl
 
 .tools/bin/helm:
 	micromamba create --quiet --yes --prefix "$(CURDIR)/.tools" --channel conda-forge \
 		kubernetes-helm=4 kubernetes-server=1.34 kubernetes-client=1.34 etcd=3 docker-compose
 
-.tools/bin/mediamtx: | .tools/bin/helm
-	micromamba install --quiet --yes --prefix "$(realpath .tools)" --channel conda-forge mediamtx
+.tools/bin/mediamtx .tools/bin/grpcurl: | .tools/bin/helm
+	micromamba install --quiet --yes --prefix "$(realpath .tools)" --channel conda-forge $(@F)
 
 .tools/newest/bin/python: | .tools/bin/helm
 	micromamba create --quiet --yes --prefix "$(realpath .tools)/newest" --channel conda-forge python=3.14

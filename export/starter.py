@@ -15,7 +15,7 @@ from starter_data import base_frames, labelled_frames, unlabelled_frames
 from starter_recipes import BASE, DINO, MIDWAY, STARTER, TEACHER
 
 from sewerlens.cli.console import say
-from sewerlens.cli.train import describe, train_with_progress, training_progress
+from sewerlens.cli.train import describe, training_progress
 from sewerlens.core.bundle import Bundle
 from sewerlens.core.contract import DEFAULT_MODEL_NAME
 from sewerlens.core.files import staged
@@ -26,7 +26,7 @@ from sewerlens.training.distillation import Teacher
 from sewerlens.training.loop import StepReport
 from sewerlens.training.recipe import Recipe
 from sewerlens.training.run import run_training
-from sewerlens.training.train import checkpoint_for, pack_checkpoint
+from sewerlens.training.train import checkpoint_for, pack_checkpoint, train
 
 
 def parse_arguments(description: str) -> argparse.Namespace:
@@ -44,7 +44,8 @@ def base_model(arguments: argparse.Namespace) -> Bundle:
     if not (arguments.base or out.exists()):
         dataset = base_frames(arguments.data, arguments.folder)
         dino = fit(dataset, DINO, arguments.folder / "dino")
-        train_with_progress(dataset, BASE, out, teacher=dino)
+        with training_progress() as show:
+            describe(train(dataset, BASE, out, None, show, say, Teacher.open(dino)))
     return Bundle.open(out)
 
 

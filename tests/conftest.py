@@ -72,21 +72,21 @@ def tiny_dataset(tmp_path_factory):
 @pytest.fixture(scope="session")
 def tiny_bundle(tiny_dataset, tmp_path_factory):
     """A YOLOX-nano, trained from nothing on the tiny dataset and packed."""
-    from sewerlens.datasets.yolo import read_yolo
-    from sewerlens.training.defaults import make_recipe
-    from sewerlens.training.train import train
+    from sewerlens import train
 
     gentle = {"mosaic": 0.1, "scale": (0.9, 1.1), "degrees": 0, "shear": 0, "translate": 0.03}
-    recipe = make_recipe(
-        "yolox-nano",
+    return train(
+        tiny_dataset,
+        tmp_path_factory.mktemp("trained") / "tiny",
+        network="yolox-nano",
         canvas=(96, 64),
         epochs=60,
         batch_size=8,
         learning_rate=4e-3,
         augmentation=gentle,
-        provenance={"licence": "CC0-1.0", "credits": ["Rendered"]},
+        licence="CC0-1.0",
+        credits=["Rendered"],
     )
-    return train(read_yolo(tiny_dataset), recipe, tmp_path_factory.mktemp("trained") / "tiny")
 
 
 @pytest.fixture(scope="session")

@@ -1,3 +1,5 @@
+import base64
+import json
 import shutil
 import subprocess
 import sys
@@ -5,6 +7,7 @@ import sys
 import numpy as np
 import pytest
 
+from support.chart import tool
 from support.commands import ROOT, json_lines
 from support.pictures import jpeg
 
@@ -25,3 +28,27 @@ def test_a_copied_client_gets_the_same_answer(server, client, tmp_path, name):
     assert "not a readable" in bad["error"]
     assert "No such file" in gone["error"]
     assert (sound["detections"], done.returncode) == ([], 1)
+
+
+def test_grpcurl_needs_only_the_proto_file(server, client):
+    def call(method, **request):
+        command = [tool("grpcurl"), "-plaintext", "-proto", "inference.proto", "-d", "@", server]
+        command.append(f"inference.GRPCInferenceService/{method}")
+        text = json.dumps(request).encode()
+        return json.loads(subprocess.check_output(command, input=text, cwd=ROOT / "clients"))
+
+    def tensor(name, datatype, **contents):
+        return {"name": name, "datatype": datatype, "shape": [1, 1], "contents": contents}
+
+    assert call("ServerLive") == {"live": True}
+    assert call("ServerReady") == call("ModelReady", name="sewer_defects") == {"ready": True}
+    image = jpeg(size=(320, 240))
+    inputs = [
+        tensor("image", "BYTES", bytes_contents=[base64.b64encode(image).decode()]),
+        tensor("min_score", "FP32", fp32_contents=[0.01]),
+    ]
+    wanted = {"id": "frame 7", "outputs": [{"name": "scores"}]}
+    answer = call("ModelInfer", model_name="sewer_defects", inputs=inputs, **wanted)
+    [scores] = map(base64.b64decode, answer["rawOutputContents"])
+    assert answer["id"] == "frame 7"
+    assert np.array_equal(np.frombuffer(scores, "<f4"), client.detect(image, 0.01).scores)

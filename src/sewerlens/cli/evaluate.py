@@ -2,9 +2,8 @@
 
 import itertools
 import json
-from fnmatch import fnmatch
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -12,12 +11,8 @@ from sewerlens.cli import options
 from sewerlens.cli.console import printable, progress_bar, say
 from sewerlens.cli.evaluation_tables import print_comparison, print_evaluation
 from sewerlens.core.contract import EVALUATION_MIN_SCORE
-from sewerlens.core.errors import UsageError
 from sewerlens.core.extras import require
-from sewerlens.core.files import UniqueNames, staged
-
-if TYPE_CHECKING:
-    from sewerlens.metrics.evaluation import Evaluation
+from sewerlens.core.files import UniqueNames
 
 
 def evaluate(
@@ -63,78 +58,49 @@ def evaluate(
     Several models are compared side by side.
     """
     require("evaluate", "Evaluation")
-    from sewerlens.datasets.dataset import UNSPLIT
-    from sewerlens.datasets.read import read_dataset
-    from sewerlens.detection import evaluate as job
     from sewerlens.detection.connect import connect_all
+    from sewerlens.jobs.evaluate import Trial, announce_unknown
 
-    dataset = read_dataset(location, [split or "val"])
-    if not split:
-        split = UNSPLIT if list(dataset.splits) == [UNSPLIT] else "val"
-    for note in dataset.notes:
-        say(note)
-    frames = [frame for frame in dataset.split(split) if fnmatch(frame.path.name, include)]
-    if not frames:
-        raise UsageError(f"no '{split}' frame's name matches '{include}'")
+    trial = Trial.read(location, split, include, min_score, threshold, say)
     if out:
         out.mkdir(parents=True, exist_ok=True)
-    with connect_all(
-        server, models or [], model_names or [], precision=precision, triton_log=triton_log
-    ) as clients:
+    with (
+        connect_all(
+            server, models or [], model_names or [], precision=precision, triton_log=triton_log
+        ) as clients,
+        progress_bar("Evaluating", len(trial.frames) * len(clients)) as show,
+    ):
         done = itertools.count(1)
-        with progress_bar("Evaluating", len(frames) * len(clients)) as show:
-            results = [
-                job.evaluate(
-                    client,
-                    frames,
-                    dataset.classes,
-                    min_score,
-                    lambda: show(next(done), ""),
-                    threshold,
-                )
-                for client in clients
-            ]
-        manifests = [client.manifest for client in clients]
+        names = _names([client.model_name for client in clients], None if model_names else models)
+        results = [
+            trial.run(client, lambda: show(next(done), ""), name)
+            for client, name in zip(clients, names, strict=True)
+        ]
 
-    given = model_names or [model.absolute().name for model in models or []] or ["model"]
-    taken = UniqueNames()
-    names = [
-        taken.claim(Path(name)).name for name in (dict.fromkeys(given) if model_names else given)
-    ]
-    for name, manifest, result in zip(names, manifests, results, strict=True):
-        several = len(results) > 1
-        if result.unknown:
-            whose = name if several else "the model"
-            say(f"No AP, since {whose} has no such class: {', '.join(result.unknown)}")
-        figures = {"model_id": manifest.model_id, "precision": manifest.precision}
-        figures |= ({"model": name} if several else {}) | result.to_dict()
+    for result in results:
+        announce_unknown(result, say)
         if as_json:
-            print(json.dumps(figures))
+            print(json.dumps(result.to_dict()))
         else:
-            title = f"{printable(name)} is model" if several else "Model"
+            title = f"{printable(result.name)} is model" if result.name else "Model"
             print(
-                f"{title} {manifest.model_id}, {manifest.precision.upper()}, {len(frames)} frames"
+                f"{title} {result.model_id}, {result.precision.upper()}, {len(trial.frames)} frames"
             )
         if out:
-            _write_files(result, figures, out / name if several else out, worst)
+            result.save(folder := out / (result.name or ""), worst)
+            say(f"Wrote {folder}")
     if as_json:
         return
     if len(results) > 1:
-        print_comparison(dict(zip(names, results, strict=True)))
+        print_comparison({str(result.name): result.evaluation for result in results})
     else:
-        print_evaluation(results[0])
+        print_evaluation(results[0].evaluation)
 
 
-def _write_files(result: "Evaluation", figures: dict[str, Any], out: Path, worst: int) -> None:
-    from sewerlens.detection.mistakes import write_mistakes
-    from sewerlens.metrics.figures import write_figures
-
-    curves = {
-        name: {key: values.astype(float).round(4).tolist() for key, values in vars(curve).items()}
-        for name, curve in result.curves.items()
-    }
-    with staged(out / "evaluation.json") as draft:
-        draft.write_text(json.dumps(figures | {"curves": curves}) + "\n")
-    write_figures(result, out)
-    write_mistakes(result, out, worst)
-    say(f"Wrote {out}")
+def _names(served: list[str], folders: list[Path] | None) -> list[str | None]:
+    """What tells several models apart, also as the names of folders. One alone needs none."""
+    if len(served) == 1:
+        return [None]
+    given = [folder.absolute().name for folder in folders] if folders else served
+    taken = UniqueNames()
+    return [taken.claim(Path(name)).name for name in given]

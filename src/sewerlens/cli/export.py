@@ -8,7 +8,6 @@ import typer
 from sewerlens.cli.console import say
 from sewerlens.core.contract import DEFAULT_MODEL_NAME
 from sewerlens.core.errors import BundleError, UsageError
-from sewerlens.core.extras import require
 
 if TYPE_CHECKING:
     from sewerlens.core.bundle import Bundle
@@ -42,17 +41,20 @@ def export(
     ] = False,
 ) -> None:
     """Write a Triton model repository, with one ensemble for each bundle."""
-    if target == "cpu" and (cache or cuda_graphs):
-        raise UsageError("--cache and --cuda-graphs are for --target tensorrt")
-    require("server" if target == "cpu" else "tensorrt", "Export")
-    from sewerlens.exporting.gpu.target import TensorRt
-    from sewerlens.exporting.repository import export_repository
-    from sewerlens.exporting.targets import CPU
+    from sewerlens.jobs import export as job
 
     named = _open_bundles(bundles or ["starter"])
     _check_pins(named, pins or [])
-    runner = CPU if target == "cpu" else TensorRt.on_this_gpu(cache, cuda_graphs, say)
-    export_repository(named, out, precision, cores, runner)
+    job.export(
+        named,
+        out,
+        target=target,
+        precision=precision,
+        cores=cores,
+        cache=cache,
+        cuda_graphs=cuda_graphs,
+        on_message=say,
+    )
     say(f"Exported {', '.join(named)} for {'the CPU' if target == 'cpu' else 'TensorRT'} to {out}")
 
 

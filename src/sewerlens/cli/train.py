@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from sewerlens.core.bundle import Bundle
     from sewerlens.datasets.dataset import Dataset
     from sewerlens.training.loop import StepReport
-    from sewerlens.training.recipe import Recipe
 
 Out = Annotated[Path, typer.Option(metavar="BUNDLE", help="A new folder for the bundle.")]
 Canvas = Annotated[str | None, typer.Option(metavar="WxH", help="The network's input size.")]
@@ -68,27 +67,32 @@ def train(
 ) -> None:
     """Train a detector on labelled frames and pack it. After a kill, the same command resumes."""
     require("train", "Training")
-    from sewerlens.core.bundle import Bundle
-    from sewerlens.training.defaults import make_recipe, without_padding
+    from sewerlens.jobs import train as job
 
-    settings: dict[str, Any] = {
-        "canvas": parse_canvas(canvas) if canvas else None,
-        "epochs": epochs,
-        "minutes": minutes,
-        "batch_size": batch_size,
-        "learning_rate": learning_rate,
-        "focal_gamma": focal_gamma,
-        "balance": balance,
-        "seed": seed,
-        "provenance": {"licence": licence, "credits": credit or ()},
-    }
-    start = Bundle.open(parent) if parent else None
-    given = {name: value for name, value in settings.items() if value is not None}
-    recipe = make_recipe(network, backbone, start, paper, **given)
-    dataset = read_dataset(location)
-    if not (canvas or parent or paper):
-        recipe = without_padding(recipe, dataset.split("train"))
-    train_with_progress(dataset, recipe, out, start, teacher, keep_classes=keep_classes)
+    with training_progress() as on_step:
+        bundle = job.train(
+            location,
+            out,
+            parent,
+            network=network,
+            backbone=backbone,
+            recipe=paper,
+            teacher=teacher,
+            keep_classes=keep_classes,
+            canvas=parse_canvas(canvas) if canvas else None,
+            epochs=epochs,
+            minutes=minutes,
+            batch_size=batch_size,
+            learning_rate=learning_rate,
+            focal_gamma=focal_gamma,
+            balance=balance,
+            seed=seed,
+            licence=licence,
+            credits=credit or (),
+            on_step=on_step,
+            on_message=say,
+        )
+    describe(bundle)
 
 
 def pack(
@@ -122,37 +126,15 @@ def read_dataset(location: Path) -> "Dataset":
 @contextmanager
 def training_progress() -> Iterator[Callable[["StepReport"], None]]:
     """Gives an `on_step` that moves a progress bar, and prints a line for each validation."""
+    from sewerlens.jobs.train import announce_validation, step_note
+
     with progress_bar("Training", 1) as show:
 
         def on_step(step: "StepReport") -> None:
-            note = f"epoch {step.epochs:.1f}, loss {step.loss:.2f}"
-            show(step.progress, note)
-            if step.accuracy:
-                say(f"{step.progress:4.0%} {note}, val mAP50 {step.accuracy.map50:.3f}")
+            show(step.progress, step_note(step))
+            announce_validation(step, say)
 
         yield on_step
-
-
-def train_with_progress(
-    dataset: "Dataset",
-    recipe: "Recipe",
-    out: Path,
-    parent: "Bundle | None" = None,
-    teacher: Path | None = None,
-    *,
-    keep_classes: bool = True,
-) -> "Bundle":
-    """Train and pack, with a progress bar and a closing table."""
-    from sewerlens.training import train as job
-    from sewerlens.training.distillation import Teacher
-
-    opened = Teacher.open(teacher) if teacher else None
-    with training_progress() as on_step:
-        bundle = job.train(
-            dataset, recipe, out, parent, on_step, say, opened, keep_classes=keep_classes
-        )
-    describe(bundle)
-    return bundle
 
 
 def parse_canvas(text: str) -> tuple[int, int]:

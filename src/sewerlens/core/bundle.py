@@ -29,6 +29,13 @@ class Bundle:
     folder: Path
     manifest: Manifest
 
+    def __fspath__(self) -> str:
+        """So that it may be given wherever a bundle's folder may."""
+        return str(self.folder)
+
+    def __repr__(self) -> str:
+        return f"Bundle({str(self.folder)!r}, model_id={self.manifest.model_id!r})"
+
     @classmethod
     def open(cls, location: str | os.PathLike[str] = "starter") -> "Bundle":
         """Read and verify a folder, or a `PACKAGED` model by name; or raise `BundleError`."""

@@ -48,7 +48,7 @@ def check_image_size(width: int, height: int) -> None:
         raise ImageError(TOO_MANY_PIXELS)
 
 
-def check_min_score(min_score: float) -> None:
+def check_min_score(min_score: float, name: str = "min_score") -> None:
     """Refuse a threshold that would silently hide every defect, or none."""
     if not 0 <= min_score <= 1:
-        raise UsageError(f"min_score must be from 0 to 1, not {min_score:g}")
+        raise UsageError(f"{name} must be from 0 to 1, not {min_score:g}")

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from pathlib import Path
+from typing import get_args
 
 import numpy as np
 from tritonclient.utils import serialize_byte_tensor
@@ -50,6 +51,8 @@ def export_repository(
         cores: Of the serving machine; by default, those that this process may use.
         target: What will run the network.
     """
+    if precision not in (None, *get_args(Precision)):
+        raise UsageError(f"the precision must be one of {', '.join(get_args(Precision))}")
     _check_names(list(bundles))
     _check_replaceable(out)
     cores = cores or usable_cores()

@@ -17,6 +17,7 @@ from sewerlens.survey.records import CodeTable, Survey
 from sewerlens.survey.records.layout import ANNOTATED_VIDEO, PIPE_FACTS, TRACKED
 from sewerlens.survey.records.tracked import FootageSeen
 from sewerlens.survey.report.folder import ALWAYS_WRITTEN, ReportFolder
+from sewerlens.survey.report.observations import Observations
 from sewerlens.survey.report.owned import lock_for
 from sewerlens.survey.scan.footage import FootageFiles
 from sewerlens.survey.scan.models import Models
@@ -48,6 +49,13 @@ class SurveyResult:
     survey: Survey | None
     error: str | None
     notes: tuple[str, ...] = ()
+
+    @property
+    def observations(self) -> Observations:
+        """Those that stand. Raises if the survey failed, so that it cannot pass as sound pipe."""
+        if self.survey is None:
+            raise InputError(f"{self.source}: {self.error}")
+        return Observations.of([(self.survey, self.folder)])
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from sewerlens.client.payload import encode_pixels
-from sewerlens.core.decoding import decode
+from sewerlens.core.decoding import Pixels, decode
 from sewerlens.core.drawing import draw_boxes
 from sewerlens.core.pipeline import in_order
 from sewerlens.core.spreadsheet import write_csv
@@ -38,9 +38,7 @@ def write_report(
     done = {_drawing(found) for found in drawn if (folder / str(found.snapshot)).exists()}
 
     def draw(observation: Observation) -> None:
-        pixels = decode((folder / picture_file(str(observation.frame))).read_bytes()).pixels
-        if observation.box:
-            pixels = draw_boxes(pixels, [(observation.box, observation.label, observation.label)])
+        pixels = draw_snapshot(observation, folder)
         path = target / str(observation.snapshot)
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(encode_pixels(pixels, _SNAPSHOT_QUALITY))
@@ -50,6 +48,14 @@ def write_report(
     write_page(survey, folder, target / REPORT, index)
     write_csv(target / OBSERVATIONS_CSV, COLUMNS, observation_rows(survey, ""))
     write_versioned(survey, target / OBSERVATIONS)
+
+
+def draw_snapshot(observation: Observation, folder: Path) -> Pixels:
+    """Its picture, from the report in `folder`, with its box."""
+    pixels = decode((folder / picture_file(str(observation.frame))).read_bytes()).pixels
+    if observation.box:
+        pixels = draw_boxes(pixels, [(observation.box, observation.label, observation.label)])
+    return pixels
 
 
 def write_distances(scan: Scan, distances: Distances, path: Path) -> None:

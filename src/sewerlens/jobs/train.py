@@ -1,0 +1,86 @@
+"""`sewerlens.train`."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from sewerlens.core.bundle import Bundle
+from sewerlens.core.files import AnyPath
+from sewerlens.datasets.read import read_dataset
+from sewerlens.training import train as training
+from sewerlens.training.defaults import make_recipe, without_padding
+from sewerlens.training.distillation import Teacher
+from sewerlens.training.loop import StepReport
+
+
+def train(
+    dataset: AnyPath,
+    out: AnyPath,
+    model: AnyPath | None = None,
+    *,
+    network: str | None = None,
+    backbone: str | None = None,
+    recipe: str | None = None,
+    teacher: AnyPath | None = None,
+    keep_classes: bool = True,
+    canvas: int | tuple[int, int] | None = None,
+    licence: str = "unspecified",
+    credits: Sequence[str] = (),
+    on_step: Callable[[StepReport], None] | None = None,
+    on_message: Callable[[str], None] = print,
+    **settings: Any,
+) -> Bundle:
+    """Train a detector on labelled frames and pack it. After a kill, the same call resumes.
+
+    Args:
+        dataset: A YOLO, VOC or COCO dataset's folder or file.
+        out: A new folder for the bundle.
+        model: The bundle to fine-tune, or `starter`.
+        network: The kind of network to train from nothing instead, such as `yolox-s`.
+        backbone: A timm model with ImageNet weights.
+        recipe: A paper's settings: `efe-ssd` or `s-bird`.
+        teacher: A checkpoint or bundle to learn from as well.
+        keep_classes: Whether to keep the classes of `model` that the dataset lacks.
+        canvas: The network's input, as width and height, or the side of a square.
+        licence: Of the weights, for the manifest.
+        credits: Whose frames these are.
+        on_step: Called after each step, in place of the message for each validation.
+        on_message: Called with each line that a person should read.
+        settings: Fields of `Recipe`, such as `epochs`, `minutes`, `batch_size` and `seed`. One
+            that is None keeps its default.
+    """
+    settings = {
+        "canvas": (canvas, canvas) if isinstance(canvas, int) else canvas,
+        "provenance": {"licence": licence, "credits": credits},
+        **settings,
+    }
+    given = {name: value for name, value in settings.items() if value is not None}
+    parent = Bundle.open(model) if model else None
+    chosen = make_recipe(network, backbone, parent, recipe, **given)
+    frames = read_dataset(Path(dataset))
+    for note in frames.notes:
+        on_message(note)
+    if not (canvas or parent or recipe):
+        chosen = without_padding(chosen, frames.split("train"))
+    return training.train(
+        frames,
+        chosen,
+        Path(out),
+        parent,
+        on_step or partial(announce_validation, on_message=on_message),
+        on_message,
+        Teacher.open(Path(teacher)) if teacher else None,
+        keep_classes=keep_classes,
+    )
+
+
+def step_note(step: StepReport) -> str:
+    """How far training is, in a few words."""
+    return f"epoch {step.epochs:.1f}, loss {step.loss:.2f}"
+
+
+def announce_validation(step: StepReport, on_message: Callable[[str], None]) -> None:
+    """A line for a step after which the network was measured."""
+    if step.accuracy:
+        on_message(f"{step.progress:4.0%} {step_note(step)}, val mAP50 {step.accuracy.map50:.3f}")
