@@ -14,6 +14,7 @@ from sewerlens import Settings, inspect, review
 from sewerlens.core.errors import UsageError
 from sewerlens.survey.archive import catalog
 from sewerlens.survey.archive.batch import Batch
+from sewerlens.survey.archive.threads import Threads
 from sewerlens.survey.records import Observation, Survey, report_folders
 from sewerlens.survey.scan.models import ServedModels
 from support.archives import tiny_video, write_sheet
@@ -138,7 +139,7 @@ def test_an_interrupted_call_lists_only_what_has_no_report(day, client, tmp_path
     tiny_video(tmp_path / "videos/3.mp4", 3)
     sheet = write_sheet(tmp_path / "videos", {name: f"P{name}" for name in "123"})
     batch = Batch([tmp_path / "videos"], tmp_path / "out", Settings(min_score=0.9), sheet)
-    with closing(batch.run(ServedModels([client]))) as results:
+    with closing(batch.run(Threads(ServedModels([client])))) as results:
         next(results)
     assert listed(tmp_path / "out") == [("P1", True), ("P2", True), ("P3", False)]
 

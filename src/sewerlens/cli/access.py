@@ -9,11 +9,9 @@ from typing import Annotated, Any
 
 import typer
 
-from sewerlens.core.access import Endpoint, Tls
+from sewerlens.core.access import KEY_VARIABLE, Endpoint, Tls
 from sewerlens.core.errors import UsageError
 from sewerlens.core.text import read_text
-
-_KEY_VARIABLE = "SEWERLENS_KEY"
 
 
 def _option(name: str, text: str) -> Any:
@@ -25,7 +23,7 @@ def _endpoint(
     address: str,
     *,
     key_file: Annotated[
-        Path | None, _option("key-file", f"Holds the access key; or set {_KEY_VARIABLE}.")
+        Path | None, _option("key-file", f"Holds the access key; or set {KEY_VARIABLE}.")
     ] = None,
     tls: Annotated[bool, _option("tls", "Encrypt; any --tls-* option implies it.")] = False,
     tls_ca: Annotated[Path | None, _option("tls-ca", "The server's authority (PEM).")] = None,
@@ -36,7 +34,7 @@ def _endpoint(
     ] = None,
 ) -> Endpoint:
     settings = Tls(tls_ca, tls_cert, tls_key, tls_server_name)
-    key = _read_key(key_file) if key_file else os.getenv(_KEY_VARIABLE)
+    key = _read_key(key_file) if key_file else os.getenv(KEY_VARIABLE)
     return Endpoint(address, key, settings if tls or settings != Tls() else None)
 
 

@@ -1,7 +1,6 @@
 """Gathers the commands, and turns failures into one line and an exit status."""
 
 import io
-import os
 import signal
 import sys
 from typing import Annotated
@@ -26,7 +25,7 @@ from sewerlens.cli import (
 from sewerlens.cli.access import with_access
 from sewerlens.cli.console import say
 from sewerlens.core.errors import SewerLensError, UsageError
-from sewerlens.core.quiet import ignore_image_warnings
+from sewerlens.core.process import prepare_libraries
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 for command in (
@@ -66,12 +65,7 @@ def _options(
 
 def main() -> None:
     """Set this process up for the command, and run it."""
-    os.environ.setdefault("GRPC_VERBOSITY", "NONE")
-    # Nothing here is large linear algebra, and the pool's idle threads spin at start-up.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Frames are spread over threads whole, so OpenCV's own would only spin beside them.
-    os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
-    ignore_image_warnings()
+    prepare_libraries()
     # Unwinding, as for Ctrl-C, removes half-written outputs.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup

@@ -16,7 +16,9 @@ def say(message: object) -> None:
 
 
 @contextmanager
-def progress_bar(title: str, total: float) -> Iterator[Callable[[float, str], None]]:
+def progress_bar(
+    title: str, total: float, *, time_left: bool = True
+) -> Iterator[Callable[[float, str], None]]:
     """Gives a function of (amount done, note). Only a terminal is shown the bar."""
     if not sys.stderr.isatty():
         yield lambda done, note: None
@@ -25,7 +27,7 @@ def progress_bar(title: str, total: float) -> Iterator[Callable[[float, str], No
     from rich.progress import Progress, TextColumn
 
     with Progress(
-        *Progress.get_default_columns(),
+        *Progress.get_default_columns()[: None if time_left else -1],
         TextColumn("{task.fields[note]}", markup=False),
         console=Console(stderr=True, soft_wrap=True),
         transient=True,

@@ -1,8 +1,10 @@
 """`sewerlens inspect` and `sewerlens review`."""
 
 import re
+import sys
+import time
 from collections import Counter
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -14,9 +16,21 @@ from sewerlens.core.errors import ReportError, UsageError
 from sewerlens.core.extras import require
 
 if TYPE_CHECKING:
+    from sewerlens.survey.archive.batch import Batch
+    from sewerlens.survey.archive.tasks import Workers
+    from sewerlens.survey.archive.updating import SurveyResult
     from sewerlens.survey.records import Survey
+    from sewerlens.survey.scan.models import Models
 
 _REMARKS = {"inspected": "", "rebuilt": " (from the stored scan)", "unchanged": " (already done)"}
+_PLANS = {
+    "inspected": "to inspect",
+    "rebuilt": "to rebuild from the stored scan",
+    "unchanged": "already done",
+    "failed": "would fail",
+}
+# Where no terminal shows the bar, as in a job's log.
+_PROGRESS_LINE_SECONDS = 60
 
 _OTHERS = {"unusual": "unusual stretch(es)", "feature": "feature(s)"}
 _NO_REFERENCE = {
@@ -45,6 +59,23 @@ def inspect(
     annotated_video: Annotated[
         bool, typer.Option("--annotated-video", help="Also write the survey with boxes.")
     ] = False,
+    exclude: Annotated[
+        list[Path] | None,
+        typer.Option(
+            metavar="NAME",
+            readable=False,
+            help="A folder or file to leave out; repeatable.",
+        ),
+    ] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="List what would be done, and write nothing.")
+    ] = False,
+    jobs: Annotated[
+        int | None, typer.Option(min=1, help="Surveys at once on this machine; by default two.")
+    ] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run the surveys on this Dask cluster.")
+    ] = None,
     codes: options.Codes = None,
     encoding: options.Encoding = None,
     min_score: options.MinScore = None,
@@ -55,8 +86,13 @@ def inspect(
 ) -> None:
     """Turn survey videos, or folders of stills, into reports for an inspector."""
     require("survey", "Inspection")
+    if scheduler:
+        require("cluster", "--scheduler")
+    if scheduler and jobs:
+        raise UsageError("--jobs is for one machine; on a cluster, each worker has --nthreads")
     from sewerlens.survey.archive.batch import Batch
-    from sewerlens.survey.records.layout import REPORT
+    from sewerlens.survey.archive.progress import Progress
+    from sewerlens.survey.archive.threads import SURVEYS_AT_ONCE, Threads
     from sewerlens.survey.report.pipes import INDEX
     from sewerlens.survey.scan.models import choose_models
     from sewerlens.survey.settings import Settings
@@ -65,25 +101,78 @@ def inspect(
     settings = Settings(
         fps, min_score, unit, region, distance_log, annotated_video, codes=codes, encoding=encoding
     )
-    batch = Batch(inputs, out, settings, surveys)
+    batch = Batch(inputs, out, settings, surveys, exclude or ())
     for note in batch.notes:
         say(note)
-    errors: list[str | None] = []
-    with ExitStack() as stack, progress_bar("Inspecting", len(batch.jobs)) as show:
-        chosen = choose_models(
-            stack, server, models or (), model_names or (), triton_log=triton_log
-        )
-        results = batch.run(chosen, lambda files, share: show(len(errors) + share, files.path.name))
-        for result in results:
-            if result.survey:
-                place = f"{result.folder / REPORT}{_REMARKS[result.status]}"
-                print(printable(f"{result.source}: {_summary(result.survey)}. Report: {place}"))
-            for line in filter(None, (*result.notes, result.error)):
-                say(f"{result.source}: {line}")
-            errors.append(result.error)
+    with ExitStack() as stack:
+        choice = server, models or (), model_names or ()
+        if dry_run:
+            raise typer.Exit(_list_work(batch, choose_models(stack, *choice)))
+        progress = Progress(batch.sizes)
+        show = stack.enter_context(progress_bar("Inspecting", 1, time_left=len(batch.jobs) == 1))
+
+        def advance(path: Path, share: float) -> None:
+            progress.advance(path, share)
+            show(progress.share, path.name if len(batch.jobs) == 1 else progress.text)
+
+        workers: Workers
+        if scheduler:
+            from sewerlens.survey.archive.cluster import Cluster
+
+            workers = Cluster(scheduler, *choice, triton_log=triton_log, on_note=say)
+        else:
+            chosen = choose_models(stack, *choice, triton_log=triton_log)
+            workers = Threads(chosen, min(jobs or SURVEYS_AT_ONCE, len(batch.jobs)), advance)
+        has_failed, said_at = False, time.monotonic()
+        for result in stack.enter_context(closing(batch.run(workers))):
+            _print_result(result)
+            has_failed |= bool(result.error)
+            progress.finish(result)
+            show(progress.share, progress.text)
+            if not sys.stderr.isatty() and time.monotonic() - said_at > _PROGRESS_LINE_SECONDS:
+                say(progress.text)
+                said_at = time.monotonic()
+    if scheduler:
+        say(progress.text)
     if batch.is_many:
         print(printable(f"Index: {out / INDEX}"))
-    raise typer.Exit(1 if any(errors) else 0)
+    raise typer.Exit(1 if has_failed else 0)
+
+
+def _print_result(result: "SurveyResult") -> None:
+    from sewerlens.survey.records.layout import REPORT
+
+    if result.survey:
+        place = f"{result.folder / REPORT}{_REMARKS[result.status]}"
+        print(printable(f"{result.source}: {_summary(result.survey)}. Report: {place}"))
+    for line in filter(None, (*result.notes, result.error)):
+        say(f"{result.source}: {line}")
+
+
+def _list_work(batch: "Batch", models: "Models") -> int:
+    """Print what would be done, and give the exit status."""
+    from sewerlens.survey.archive.forecast import forecast
+    from sewerlens.survey.archive.progress import length_text
+
+    def with_details(text: str, seconds: float, remark: str = "") -> str:
+        details = length_text(seconds) if seconds else remark
+        return f"{text} ({details})" if details else text
+
+    counts: Counter[str] = Counter()
+    lengths = dict.fromkeys(_PLANS, 0.0)
+    for job, status, seconds, remark in forecast(batch, models):
+        stills = f"{len(job.files.stills)} still(s)" if job.files.stills else ""
+        plan = with_details(_PLANS[status], seconds, remark or stills)
+        print(printable(f"{job.files.path}: {plan}"))
+        counts[status] += 1
+        lengths[status] += seconds
+    totals = (
+        with_details(f"{counts[status]:,} {plan}", lengths[status])
+        for status, plan in _PLANS.items()
+        if counts[status]
+    )
+    print(f"In all: {', '.join(totals)}")
+    return 1 if counts["failed"] else 0
 
 
 def review(

@@ -4,6 +4,7 @@ import os
 from dataclasses import dataclass, field
 
 KEY_HEADER = "triton-grpc-protocol-key"
+KEY_VARIABLE = "SEWERLENS_KEY"
 
 File = str | os.PathLike[str]
 

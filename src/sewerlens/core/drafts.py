@@ -24,7 +24,7 @@ _AT_FDCWD, _RENAME_EXCHANGE = -100, 2
 def draft_folder(parent: Path, meant_for: Path) -> Iterator[Path]:
     """A hidden folder in `parent`, removed when the block ends. A full disk names `meant_for`."""
     parent.mkdir(parents=True, exist_ok=True)
-    _clear_abandoned(parent.resolve())
+    _clear_once(parent.resolve())
     folder = parent / f"{_PREFIX}{secrets.token_hex(4)}"
     try:
         folder.mkdir()
@@ -41,6 +41,22 @@ def draft_folder(parent: Path, meant_for: Path) -> Iterator[Path]:
         _discard(folder)
 
 
+def is_in_use(folder: Path) -> bool:
+    """Whether this `draft_folder` is there, and a process on some machine still holds it."""
+    try:
+        return not _is_abandoned(folder)
+    except OSError:
+        return False
+
+
+def clear_abandoned(parent: Path) -> None:
+    """Remove the `draft_folder`s that killed processes have left there."""
+    for folder in parent.glob(_PREFIX + "[0-9a-f]" * 8):
+        with contextlib.suppress(OSError):
+            if _is_abandoned(folder):
+                _discard(folder)
+
+
 def replace_folder(draft: Path, target: Path) -> None:
     """Put a folder from inside a `draft_folder` in place of one that has contents."""
     exchange = getattr(ctypes.CDLL(None), "renameat2", None) if sys.platform == "linux" else None
@@ -54,11 +70,8 @@ def replace_folder(draft: Path, target: Path) -> None:
 
 
 @functools.cache  # Once for each folder, since it may be getting thousands of pictures.
-def _clear_abandoned(parent: Path) -> None:
-    for folder in parent.glob(_PREFIX + "[0-9a-f]" * 8):
-        with contextlib.suppress(OSError):
-            if _is_abandoned(folder):
-                _discard(folder)
+def _clear_once(parent: Path) -> None:
+    clear_abandoned(parent)
 
 
 def _is_abandoned(folder: Path) -> bool:

@@ -49,6 +49,10 @@ class TrainingError(SewerLensError):
     """Training cannot start or go on."""
 
 
+class ClusterError(SewerLensError):
+    """A Dask cluster is out of reach, or one of its machines cannot do the work."""
+
+
 class ServerError(SewerLensError):
     """The server could not start, or could not answer."""
 

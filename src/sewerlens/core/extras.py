@@ -18,6 +18,7 @@ _MODULES = {
         "scipy",
         "yaml",
     ),
+    "cluster": ("distributed",),
     "evaluate": ("cv2", "faster_coco_eval", "matplotlib", "yaml"),
     "server": ("cv2", "loky", "onnx", "openvino", "safetensors"),
     "tensorrt": ("cuda", "loky", "onnx", "safetensors"),

@@ -27,7 +27,7 @@ from sewerlens.survey.report.folder import ReportFolder
 from sewerlens.survey.report.outputs import write_distances
 from sewerlens.survey.scan.detectors import Detectors
 from sewerlens.survey.scan.filmstrip import Filmstrip
-from sewerlens.survey.scan.footage import FootageFiles, as_text
+from sewerlens.survey.scan.footage import FootageFiles
 from sewerlens.survey.scan.frame_cache import FrameCache
 from sewerlens.survey.scan.frames import ScannedFrame
 from sewerlens.survey.scan.models import Models
@@ -90,7 +90,7 @@ class Inspection:
         if known and known.location != self.footage.location and Path(known.location).exists():
             return tracked
         is_in_place = known and known.location == self.footage.location
-        source = tracked.survey.source if is_in_place else as_text(self.files.path)
+        source = tracked.survey.source if is_in_place else self.files.source
         survey = tracked.survey.model_copy(update={"source": source})
         return tracked.model_copy(update={"footage": self.footage, "survey": survey})
 
@@ -102,13 +102,13 @@ class Inspection:
         """
         with tempfile.TemporaryFile(dir=draft) as scratch:
             cache = FrameCache(scratch, self.settings.min_score)
-            stored = self._stored_scan()
+            stored = self.stored_scan()
             scan = self._with_counter(stored) if stored else self._scan(draft, cache)
             earlier = self.report.machine if self.report else None
             found = find_observations(
                 scan,
                 self._tracking,
-                earlier.survey.source if earlier else as_text(self.files.path),
+                earlier.survey.source if earlier else self.files.source,
                 self.facts.source_digest,
                 (earlier.pictures if earlier else {}) | self._reviewed_pictures(),
             )
@@ -144,7 +144,8 @@ class Inspection:
     def _is_annotated(self) -> bool:
         return self.settings.annotated_video and not self.files.stills
 
-    def _stored_scan(self) -> Scan | None:
+    def stored_scan(self) -> Scan | None:
+        """The report's own, if it spares asking the models."""
         scan = Scan.load(self.report.path / SCAN) if self.report else None
         if scan is None or not scan.sampling.serves(self._sampling):
             return None

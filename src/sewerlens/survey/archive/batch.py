@@ -2,39 +2,35 @@
 
 import os
 import time
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Sequence
 from contextlib import ExitStack
-from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
-from filelock import Timeout
-
 from sewerlens.client.client import Client
-from sewerlens.core.errors import InputError, ReportError, TableError, UsageError
+from sewerlens.core.errors import InputError, ReportError, UsageError
 from sewerlens.core.files import AnyPath, UniqueNames, as_paths
+from sewerlens.survey.archive.copies import group_copies
+from sewerlens.survey.archive.dispatch import hand_out
+from sewerlens.survey.archive.exclusions import Exclusions
 from sewerlens.survey.archive.finding import find_surveys
 from sewerlens.survey.archive.index import INDEX_FILES, Archive
-from sewerlens.survey.archive.placing import Destination, SingleFolder, Subfolders
 from sewerlens.survey.archive.sheet import read_sheet
+from sewerlens.survey.archive.tasks import Call, Workers
+from sewerlens.survey.archive.threads import SURVEYS_AT_ONCE, Threads
 from sewerlens.survey.archive.unreported import Attempts
-from sewerlens.survey.archive.updating import Job, SurveyResult, Updater, written_with
+from sewerlens.survey.archive.updating import Job, SurveyResult, written_with
 from sewerlens.survey.codes import read_codes
 from sewerlens.survey.records.layout import OBSERVATIONS, REPORT_FILES
-from sewerlens.survey.records.tracked import FootageSeen
 from sewerlens.survey.report.folder import ReportFolder
 from sewerlens.survey.report.owned import LEDGER
 from sewerlens.survey.review.dataset import DEFAULT_DATASET
 from sewerlens.survey.scan.footage import FootageFiles
-from sewerlens.survey.scan.identity import identify, location_of
-from sewerlens.survey.scan.models import EmbeddedModels, Models, ServedModels
+from sewerlens.survey.scan.identity import location_of, stamp_of
+from sewerlens.survey.scan.models import EmbeddedModels, ServedModels
 from sewerlens.survey.settings import Settings
 
 _RESERVED_NAMES = (*INDEX_FILES, LEDGER, OBSERVATIONS, REPORT_FILES, DEFAULT_DATASET)
 _INDEX_EVERY_SECONDS = 300
-
-Progress = Callable[[FootageFiles, float], None]
 
 
 def inspect(
@@ -43,6 +39,9 @@ def inspect(
     clients: Client | Sequence[Client] = (),
     settings: Settings | None = None,
     surveys: AnyPath | None = None,
+    *,
+    exclude: str | Iterable[str] = (),
+    jobs: int = SURVEYS_AT_ONCE,
 ) -> list[SurveyResult]:
     """Write a report for each survey. One that fails does not stop the rest.
 
@@ -53,12 +52,15 @@ def inspect(
             only if some footage has no stored scan.
         settings: For every survey.
         surveys: A CSV that gives each file its pipe facts and unit.
+        exclude: Names or paths of files and folders to leave out. `*` stands for any text.
+        jobs: How many surveys are inspected at once.
     """
     sheet = Path(surveys) if surveys else None
-    batch = Batch(as_paths(inputs), Path(out), settings or Settings(), sheet)
+    batch = Batch(as_paths(inputs), Path(out), settings or Settings(), sheet, as_paths(exclude))
     given = [clients] if isinstance(clients, Client) else clients
     with ExitStack() as stack:
-        results = list(batch.run(ServedModels(given) if given else EmbeddedModels(stack)))
+        models = ServedModels(given) if given else EmbeddedModels(stack)
+        results = list(batch.run(Threads(models, min(jobs, len(batch.jobs)))))
     positions = {job.files.path: position for position, job in enumerate(batch.jobs)}
     return sorted(results, key=lambda result: positions[result.source])
 
@@ -68,17 +70,27 @@ class Batch:
 
     Attributes:
         jobs: One for each survey.
+        sizes: The bytes of each survey's footage, by its path.
         is_many: Whether each gets a subfolder.
         notes: On files and sheet rows that found no partner.
     """
 
     def __init__(
-        self, inputs: list[Path], out: Path, settings: Settings, sheet: Path | None
+        self,
+        inputs: list[Path],
+        out: Path,
+        settings: Settings,
+        sheet: Path | None,
+        exclude: Sequence[Path] = (),
     ) -> None:
         self._settings = settings
-        self._codes = read_codes(Path(settings.codes), settings.encoding) if settings.codes else {}
+        codes = read_codes(Path(settings.codes), settings.encoding) if settings.codes else {}
         self.notes: list[str] = []
-        found = find_surveys(inputs, self.notes.append)
+        exclusions = Exclusions(exclude, inputs)
+        found = find_surveys(inputs, self.notes.append, exclusions.leave_out)
+        if exclusions.left_out and not found:
+            raise UsageError("every input is excluded")
+        self.notes += exclusions.notes()
         if len(found) > 1 and settings.distance_log:
             raise UsageError(
                 "one distance log cannot serve several surveys; name each in the sheet"
@@ -97,41 +109,35 @@ class Batch:
             Job(files, names.claim(Path(name)).name, rows.get(files.path, ()))
             for files, name in found
         ]
-        self._attempts = Attempts(inputs, self.jobs if self.is_many else (), table)
-        self._destination: Destination = (
-            Subfolders(self._archive, [job.name for job in self.jobs])
-            if self._archive and self.is_many
-            else SingleFolder(out)
+        self.sizes = {job.files.path: _size_of(job.files) for job in self.jobs}
+        self._attempts = Attempts(
+            inputs, self.jobs if self.is_many else (), table, exclusions.left_out
         )
+        wanted = {job.name.casefold() for job in self.jobs}
+        numbered = [name for name in wanted if name.rpartition("-")[0] in wanted]
+        self.call = Call(out, self.is_many, numbered, settings, codes)
 
-    def run(
-        self, models: Models, on_progress: Progress = lambda files, share: None
-    ) -> Iterator[SurveyResult]:
+    def run(self, workers: Workers) -> Generator[SurveyResult, None, None]:
         """Inspect each survey. The index is written now and then, and at the end whatever happens.
 
-        A survey that another process is working on is left until last.
+        A wrong model or server is refused before anything is written.
         """
-        updater = Updater(self._destination, models, self._settings, self._codes)
-        models.describe()  # A wrong model or server is refused before anything is written.
-        if self._archive and not self._archive.exists:
-            self._write_index()
-        waiting: deque[tuple[Job, bool]] = deque((job, False) for job in self.jobs)
-        first_with: dict[str, Job] = {}
-        indexed_at = time.monotonic()
-        try:
-            while waiting:
-                job, is_last_try = waiting.popleft()
-                progress = partial(on_progress, job.files)
-                result = self._attempt(updater, job, first_with, progress, wait=is_last_try)
-                if result is None:
-                    waiting.append((job, True))
-                    continue
+        with ExitStack() as last, workers.working_on(self.call):
+            if self._archive and not self._archive.exists:
+                self._write_index()
+            last.callback(self._write_index)
+            indexed_at = time.monotonic()
+            for job, result, footage in hand_out(self.groups(), workers, self.call.out):
+                error = None if result.survey else result.error
+                self._attempts.note(location_of(job.files), footage, error)
                 if time.monotonic() - indexed_at > _INDEX_EVERY_SECONDS:
                     self._write_index()
                     indexed_at = time.monotonic()
                 yield result
-        finally:
-            self._write_index()
+
+    def groups(self) -> list[list[Job]]:
+        """The jobs, with those together that may be copies of each other."""
+        return group_copies(self.jobs, self.sizes)
 
     def _refuse_others_files(self, out: Path) -> None:
         if os.path.lexists(out) and not out.is_dir():
@@ -148,46 +154,13 @@ class Batch:
         except ReportError as error:
             raise UsageError(str(error)) from error
 
-    def _attempt(
-        self,
-        updater: Updater,
-        job: Job,
-        first_with: dict[str, Job],
-        on_progress: Callable[[float], None],
-        *,
-        wait: bool,
-    ) -> SurveyResult | None:
-        """None if it should be tried again after the others. `first_with` is by footage."""
-        footage: FootageSeen | None = None
-        try:
-            if job.files.path.is_dir() and not job.files.stills:
-                raise InputError("no images or videos in this folder")
-            footage = identify(job.files, self._destination.known_at)
-            original = first_with.setdefault(footage.hash, job)
-            if original is not job and not wait:
-                return None
-            _check_copy(job, original)
-            with self._destination.lock(footage).acquire(blocking=wait):
-                result = updater.update(job, footage, on_progress)
-            if original is not job:
-                result = replace(result, notes=(f"the same footage as {original.files.path}",))
-        except Timeout:
-            return None
-        except InputError as error:
-            result = SurveyResult(job.files.path, self._destination.out, "failed", None, str(error))
-        self._attempts.note(
-            location_of(job.files), footage, None if result.survey else result.error
-        )
-        return result
-
     def _write_index(self) -> None:
         if archive := self._archive:
             archive.write_index(lambda others: self._attempts.added_to(others, archive.catalog))
 
 
-def _check_copy(job: Job, original: Job) -> None:
-    pipes, first_pipes = ([row.pipe for row in rows] for rows in (job.rows, original.rows))
-    if pipes and first_pipes and pipes != first_pipes:
-        raise TableError(
-            f"it is the same footage as {original.files.path}, but the sheet gives it another pipe"
-        )
+def _size_of(files: FootageFiles) -> int:
+    try:
+        return stamp_of(files)[1]
+    except InputError:  # Its own task will tell of that.
+        return 0

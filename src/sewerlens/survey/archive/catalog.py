@@ -51,10 +51,14 @@ class _Cache(Record):
 
 
 class Catalog:
-    """`entries` are by subfolder. Their cache is checked against the files, and may be deleted."""
+    """`entries` are by subfolder. Their cache is checked against the files, and may be deleted.
 
-    def __init__(self, root: Path) -> None:
+    A `brief` one tells only which footage has which report, and is far smaller. It is not saved.
+    """
+
+    def __init__(self, root: Path, *, brief: bool = False) -> None:
         self._root = root
+        self._is_brief = brief
         self.entries: dict[str, Entry] = {}
         self.by_identity: dict[str, str] = {}
         self._by_location: dict[str, set[str]] = defaultdict(set)
@@ -83,7 +87,10 @@ class Catalog:
             return
         entry = self._cached.pop(name, None)
         if entry is None or entry.stamp != stamp:
-            entry, self._is_saved = _entry(ReportFolder(self._root / name), stamp), False
+            entry = _entry(ReportFolder(self._root / name), stamp, self._is_brief)
+            self._is_saved = self._is_brief
+        elif self._is_brief:
+            entry = entry.model_copy(update={"rows": [], "table": ""})
         if (before := self.entries.get(name)) and self.by_identity.get(before.identity) == name:
             del self.by_identity[before.identity]
         self.entries[name] = entry
@@ -114,9 +121,9 @@ def _stamp(folder: str) -> _Stamp:
     return tuple(marks)
 
 
-def _entry(report: ReportFolder, stamp: _Stamp) -> Entry:
+def _entry(report: ReportFolder, stamp: _Stamp, is_brief: bool) -> Entry:
     name = report.path.name
-    known: dict[str, object] = {"stamp": stamp, "source": name}
+    known: dict[str, object] = {"stamp": stamp, "source": name, "rows": []}
     try:
         machine = report.machine.survey
         known |= {
@@ -125,11 +132,12 @@ def _entry(report: ReportFolder, stamp: _Stamp) -> Entry:
             "footage": report.machine.footage,
             "ids": (machine.source_digest, machine.report_id, *machine.earlier_report_ids),
         }
-        survey = report.shown or report.survey()
-        known |= {
-            "rows": pipe_rows(survey, name),
-            "table": csv_text(observation_rows(survey, name)),
-        }
+        if not is_brief:
+            survey = report.shown or report.survey()
+            known |= {
+                "rows": pipe_rows(survey, name),
+                "table": csv_text(observation_rows(survey, name)),
+            }
     except ReportError as error:
         known["rows"] = [failed_row(str(known["source"]), PipeFacts(), str(error))]
     return Entry.model_validate(known)

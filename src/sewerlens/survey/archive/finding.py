@@ -14,7 +14,9 @@ _REPORT_SUFFIXES = (".html", ".json", ".csv")
 
 
 def find_surveys(
-    inputs: Iterable[Path], on_note: Callable[[str], object] = lambda note: None
+    inputs: Iterable[Path],
+    on_note: Callable[[str], object] = lambda note: None,
+    is_excluded: Callable[[Path], bool] = lambda path: False,
 ) -> list[tuple[FootageFiles, str]]:
     """Each video, and each folder's stills together, with a name for its report's folder.
 
@@ -22,13 +24,13 @@ def find_surveys(
     """
 
     def pass_over(source: Source) -> None:
-        if not _is_ours(source):
+        if not (_is_ours(source) or is_excluded(source.path)):
             on_note(as_text(passed_over_note(source)))
 
     videos: dict[str, tuple[FootageFiles, str]] = {}
     stills: dict[Path, dict[Path, Path]] = defaultdict(dict)
     for found in find_sources(inputs, pass_over):
-        if _is_ours(found):
+        if _is_ours(found) or is_excluded(found.path):
             continue
         if found.path.suffix.lower() in STILL_SUFFIXES:
             stills[found.path.parent][found.path] = found.name

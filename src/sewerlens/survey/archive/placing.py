@@ -1,6 +1,7 @@
 """Finds the folder for a survey's report, and puts its new records there."""
 
 import os
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable
 from pathlib import Path
@@ -10,6 +11,7 @@ from filelock import BaseFileLock
 
 from sewerlens.core.errors import ReportError
 from sewerlens.core.files import UniqueNames
+from sewerlens.survey.archive.catalog import Catalog
 from sewerlens.survey.archive.index import Archive
 from sewerlens.survey.records import Survey
 from sewerlens.survey.records.layout import ANNOTATED_VIDEO, SCAN, TRACKED
@@ -98,33 +100,35 @@ class SingleFolder(Destination):
 class Subfolders(Destination):
     """Each survey has a subfolder. `planned` are the names that this call's surveys want."""
 
-    def __init__(self, archive: Archive, planned: Collection[str]) -> None:
-        super().__init__(archive.root)
-        self._archive = archive
+    def __init__(self, out: Path, planned: Collection[str]) -> None:
+        super().__init__(out)
         self._planned = planned
+        self._catalog = Catalog(out, brief=True)
+        self._catalog_in_use = threading.Lock()
 
     def known_at(self, location: str) -> Iterable[FootageSeen]:
-        catalog = self._archive.catalog
-        if not catalog.at(location):  # Another process may have read it since.
-            catalog.update(only_new=True)
-        return catalog.at(location).values()
+        with self._catalog_in_use:
+            if not self._catalog.at(location):  # Another process may have read it since.
+                self._catalog.update(only_new=True)
+            return self._catalog.at(location).values()
 
     def lock(self, footage: FootageSeen) -> BaseFileLock:
         # Lock files stay, so many surveys share each.
         return lock_for(self.out, f"footage-{footage.hash[:3]}")
 
     def report_of(self, files: FootageFiles, footage: FootageSeen) -> ReportFolder | None:
-        catalog = self._archive.catalog
-        if footage.hash not in catalog.by_identity:  # Another process may just have finished it.
-            catalog.update(only_new=True)
-            for name in catalog.at(footage.location):
-                catalog.read(name)
-        found = look_up(files, footage, catalog.by_identity)
+        catalog = self._catalog
+        with self._catalog_in_use:
+            if footage.hash not in catalog.by_identity:  # Another process may just have added it.
+                catalog.update(only_new=True)
+                for name in catalog.at(footage.location):
+                    catalog.read(name)
+            found = look_up(files, footage, catalog.by_identity)
         return ReportFolder(self.out / found) if found else None
 
     def add(self, draft: Path, name: str, footage: FootageSeen, scan: Scan) -> Placed:
-        catalog = self._archive.catalog
-        earlier = (self.out / known for known in catalog.at(footage.location))
+        with self._catalog_in_use:
+            earlier = [self.out / known for known in self._catalog.at(footage.location)]
         if folder := next((folder for folder in earlier if _is_outdone(folder, scan)), None):
             placed = _take_over(draft, folder)
         else:
@@ -132,7 +136,8 @@ class Subfolders(Destination):
             survey = publish(draft, finished := draft.with_name("report"), f"../{INDEX}")
             with lock_for(self.out):
                 placed = Placed(finished.rename(self._free_folder(name)), survey)
-        catalog.read(placed.folder.name)
+        with self._catalog_in_use:
+            self._catalog.read(placed.folder.name)
         return placed
 
     def _free_folder(self, name: str) -> Path:

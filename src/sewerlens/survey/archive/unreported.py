@@ -18,10 +18,20 @@ from sewerlens.survey.scan.identity import location_of, look_up, stamp_of
 class Attempts:
     """What has become of a call's `jobs` so far."""
 
-    def __init__(self, inputs: Iterable[Path], jobs: Sequence[Job], sheet: Sheet | None) -> None:
+    def __init__(
+        self,
+        inputs: Iterable[Path],
+        jobs: Sequence[Job],
+        sheet: Sheet | None,
+        excluded: Iterable[Path] = (),
+    ) -> None:
         self._inputs = [Path(os.path.realpath(given)) for given in inputs]
         self._jobs = {location_of(job.files): job for job in jobs}
         self._sheet = sheet
+        # A folder of stills is listed under its own path.
+        self._excluded = {
+            as_text(os.path.realpath(place)) for path in excluded for place in (path, path.parent)
+        } - self._jobs.keys()
         self._tried: dict[str, tuple[FootageSeen | None, str | None]] = {}
 
     def note(self, location: str, footage: FootageSeen | None, error: str | None) -> None:
@@ -63,6 +73,8 @@ class Attempts:
         return NotInspected(failed=tuple(failed.values()), missing=self._missing(others, present))
 
     def _is_gone(self, location: str) -> bool:
+        if location in self._excluded:
+            return True
         return not os.path.lexists(location) and any(
             Path(location).is_relative_to(given) for given in self._inputs
         )

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
@@ -66,6 +66,15 @@ class Job:
     name: str
     rows: Sequence[SheetRow]
 
+    def check_files(self) -> None:
+        """Raise `InputError` if it is a folder with nothing to inspect."""
+        if self.files.path.is_dir() and not self.files.stills:
+            raise InputError("no images or videos in this folder")
+
+    def with_typed_path(self) -> "Job":
+        """It keeps the name that the user gave it, though its path is then made a full one."""
+        return replace(self, files=replace(self.files, typed=self.files.source))
+
 
 @dataclass(frozen=True)
 class Updater:
@@ -84,7 +93,9 @@ class Updater:
             try:
                 status, placed = self._update(job, footage, on_progress)
             except ModelReplacedError:
-                time.sleep(wait)
+                for _ in range(wait):
+                    on_progress(0)
+                    time.sleep(1)
             else:
                 fault, notes = placed.survey.coverage.fault, tuple(_notes(placed, job.rows))
                 return SurveyResult(
@@ -92,13 +103,14 @@ class Updater:
                 )
         raise InputError("the server answers with two different models; let its upgrade finish")
 
-    def _update(
+    def inspection(
         self, job: Job, footage: FootageSeen, on_progress: Callable[[float], None]
-    ) -> tuple[Status, Placed]:
+    ) -> Inspection:
+        """The survey, with its report so far and this call's corrections. Nothing is written."""
         report = self.destination.report_of(job.files, footage)
         known = report.facts if report else KnownFacts(source_digest=footage.hash)
         facts = known.corrected(self.settings, job.rows)
-        inspection = Inspection(
+        return Inspection(
             job.files,
             footage,
             report,
@@ -108,6 +120,12 @@ class Updater:
             self.models,
             on_progress,
         )
+
+    def _update(
+        self, job: Job, footage: FootageSeen, on_progress: Callable[[float], None]
+    ) -> tuple[Status, Placed]:
+        inspection = self.inspection(job, footage, on_progress)
+        report, facts = inspection.report, inspection.facts
         if report and inspection.is_current():
             survey, has_changed = _correct(report.path, inspection)
             return "rebuilt" if has_changed else "unchanged", Placed(report.path, survey)

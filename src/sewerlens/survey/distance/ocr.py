@@ -1,5 +1,6 @@
 """Reads text in pictures with RapidOCR, whose models come in its package."""
 
+import threading
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -12,6 +13,9 @@ MIN_CONFIDENCE = 0.8
 
 # Overlay text is large, and stays legible at this size.
 _SEARCH_SIDE = 736
+
+# The engine serves one thread at a time.
+_turn = threading.Lock()
 
 Region = tuple[int, int, int, int]
 
@@ -31,7 +35,8 @@ def read_all(pixels: Array) -> list[Line]:
     resized = cv2.resize(
         pixels, (width, height), interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR
     )
-    found = _engine()(resized, use_det=True)
+    with _turn:
+        found = _engine()(resized, use_det=True)
     if getattr(found, "txts", None) is None:
         return []
     lines = []
@@ -44,13 +49,15 @@ def read_all(pixels: Array) -> list[Line]:
 
 def read_line(pixels: Array) -> tuple[str, float]:
     """The text of a BGR picture that holds one line, and the confidence in it."""
-    found = _engine()(np.ascontiguousarray(pixels), use_det=False)
+    with _turn:
+        found = _engine()(np.ascontiguousarray(pixels), use_det=False)
     return (found.txts[0], float(found.scores[0])) if getattr(found, "txts", None) else ("", 0.0)
 
 
 def warm_up() -> None:
     """Load the library now. That holds Python's lock for half a second, and would stall a scan."""
-    _engine()
+    with _turn:
+        _engine()
 
 
 @cache

@@ -18,10 +18,19 @@ _DECODED_AHEAD = 12
 
 @dataclass(frozen=True)
 class FootageFiles:
-    """One survey: the video at `path`, or those `stills` of the folder at `path`."""
+    """One survey: the video at `path`, or those `stills` of the folder at `path`.
+
+    `typed` is the path as the user gave it, where that differs, as on a worker of a cluster.
+    """
 
     path: Path
     stills: tuple[Path, ...] = ()
+    typed: str = ""
+
+    @property
+    def source(self) -> str:
+        """Its name in records and messages."""
+        return as_text(self.typed or self.path)
 
 
 class Footage(ABC):

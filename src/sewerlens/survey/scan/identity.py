@@ -48,16 +48,21 @@ def look_up(files: FootageFiles, footage: FootageSeen, places: Mapping[str, Plac
     """The place with this footage's hash, or else with the digest that format 1 gave it."""
     if footage.hash in places or all(len(key) != _FORMAT_1_LENGTH for key in places):
         return places.get(footage.hash)
-    samples = b"".join(_of_each(files, _format_1_samples))
-    return places.get(hashlib.sha256(samples).hexdigest()[:_FORMAT_1_LENGTH])
+    return places.get(sampled_digest(files, _FORMAT_1_BYTES)[:_FORMAT_1_LENGTH])
 
 
-def _format_1_samples(path: Path) -> bytes:
+def sampled_digest(files: FootageFiles, length: int) -> str:
+    """A hash of each file's size, and of `length` bytes at its start, its middle and its end."""
+    samples = _of_each(files, lambda path: _samples(path, length))
+    return hashlib.sha256(b"".join(samples)).hexdigest()
+
+
+def _samples(path: Path, length: int) -> bytes:
     size, samples = path.stat().st_size, b""
     with path.open("rb") as file:
-        for start in sorted({0, size // 2, max(0, size - _FORMAT_1_BYTES)}):
+        for start in sorted({0, size // 2, max(0, size - length)}):
             file.seek(start)
-            samples += file.read(_FORMAT_1_BYTES) + str(size).encode()
+            samples += file.read(length) + str(size).encode()
     return samples
 
 

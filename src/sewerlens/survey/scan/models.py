@@ -1,6 +1,7 @@
 """The models that are to inspect. Their server is started only if a frame must be inspected."""
 
 import os
+import threading
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from functools import cached_property
@@ -47,6 +48,7 @@ class EmbeddedModels:
         self._folders = name_bundles(folders, names)
         self._triton_log = triton_log
         self._clients: Sequence[Client] = ()
+        self._starting = threading.Lock()
 
     def describe(self) -> tuple[ModelUsed, ...]:
         """Which models they are, by their manifests."""
@@ -54,8 +56,8 @@ class EmbeddedModels:
 
     def clients(self, meanwhile: Callable[[], None]) -> Sequence[Client]:
         """The first call starts the server, and does `meanwhile` while it waits."""
-        if not self._clients:
-            self._clients = self._stack.enter_context(
+        with self._starting:
+            self._clients = self._clients or self._stack.enter_context(
                 connect_all(
                     None,
                     list(self._folders.values()),

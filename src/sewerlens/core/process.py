@@ -1,0 +1,15 @@
+"""Sets the libraries up for a process that does SewerLens's work: the command, or a Dask worker."""
+
+import os
+
+from sewerlens.core.quiet import ignore_image_warnings
+
+
+def prepare_libraries() -> None:
+    """Call before they are imported: they read these settings once."""
+    os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+    # Nothing here is large linear algebra, and the pool's idle threads spin at start-up.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Frames are spread over threads whole, so OpenCV's own would only spin beside them.
+    os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
+    ignore_image_warnings()

@@ -1,0 +1,42 @@
+"""Loaded by the tests' Dask workers, so that each mishap comes at a known step.
+
+A file in the worker's current folder asks for one, and is removed when it has happened.
+"""
+
+import os
+import signal
+import sys
+import time
+from pathlib import Path
+
+import psutil
+
+
+def is_asked_for(mishap):
+    try:
+        os.unlink(mishap)
+    except FileNotFoundError:
+        return False
+    return True
+
+
+def on_event(event, arguments):
+    if event == "os.rename" and str(arguments[1]).endswith("report/report.html"):
+        if is_asked_for("die-while-writing"):
+            os.kill(os.getpid(), signal.SIGKILL)
+    elif event == "os.mkdir" and str(arguments[0]).endswith("/records"):
+        servers = [
+            child
+            for child in psutil.Process().children(recursive=True)
+            if child.name() == "tritonserver"
+        ]
+        if servers and is_asked_for("kill-server"):
+            servers[0].kill()
+        while Path("hold").exists():
+            time.sleep(0.05)
+    elif event == "open" and str(arguments[0]).endswith("killer.mp4"):
+        os.kill(os.getpid(), signal.SIGKILL)
+
+
+def dask_setup(worker):
+    sys.addaudithook(on_event)
