@@ -7,7 +7,7 @@ from pathlib import Path
 from timing import table
 
 from sewerlens.datasets.plotting import panels
-from sewerlens.serving.layout import STAGES
+from sewerlens.serving.layout import PIPELINE, STAGES
 
 # S-BIRD's table 7, for YOLOX-s on a V100.
 _PAPER = ("YOLOX-s in the S-BIRD paper, on a V100", "", "3.19", "0.88")
@@ -62,7 +62,7 @@ def markdown(races: list[Race]) -> str:
     """Throughput, then each stage's time, then the other figures, then the settings tried."""
     entries = [(race, entry) for race in races for entry in race.entries]
     stages = [
-        (f"{race.title}: {one.name}", *(f"{one.stages[stage]:.2f}" for stage in STAGES))
+        (f"{race.title}: {one.name}", *_stage_cells(one.stages))
         for race, one in entries
         if one.stages
     ]
@@ -117,6 +117,12 @@ def plot(races: list[Race], path: Path) -> None:
             axes.set(title=race.title, xlim=(0, 1.45 * max(max(one.rates) for one in entries)))
             axes.invert_yaxis()
         every[-1].set_xlabel("Frames a second")
+
+
+def _stage_cells(stages: dict[str, float]) -> list[str]:
+    if PIPELINE in stages:
+        return ["", f"{stages[PIPELINE]:.2f} for all three", ""]
+    return [f"{stages[stage]:.2f}" for stage in STAGES]
 
 
 def _throughput(race: Race, entry: Entry) -> tuple[str, ...]:

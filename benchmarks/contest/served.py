@@ -13,7 +13,6 @@ from sewerlens import Client
 from sewerlens.client.calls import Caller
 from sewerlens.client.client import PER_REQUEST
 from sewerlens.core.access import Endpoint
-from sewerlens.serving.layout import STAGES, stage_name
 
 _TIMEOUT_SECONDS = 60
 _MOST_WAITING = 256
@@ -78,9 +77,10 @@ class Served:
     def _stage_nanoseconds(self) -> dict[str, int]:
         totals: dict[str, int] = {}
         with closing(Caller(self._server, _TIMEOUT_SECONDS)) as caller:
-            for stage in STAGES:
-                answer = caller.call("get_inference_statistics", stage_name(self._name, stage))
+            ensemble = caller.call("get_model_config", self._name).config.ensemble_scheduling
+            for name in (step.model_name for step in ensemble.step):
+                answer = caller.call("get_inference_statistics", name)
                 counted = answer.model_stats[0].inference_stats
                 parts = (counted.compute_input, counted.compute_infer, counted.compute_output)
-                totals[stage] = sum(part.ns for part in parts)
+                totals[name.rpartition("_")[2]] = sum(part.ns for part in parts)
         return totals

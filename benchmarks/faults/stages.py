@@ -14,7 +14,6 @@ from pathlib import Path
 
 from sewerlens import Client
 from sewerlens.rendering.clip import DEMO
-from sewerlens.serving.layout import STAGES
 
 from .bench import SEWERLENS, Bench, Row, serving
 
@@ -42,7 +41,8 @@ def run(bench: Bench) -> Iterator[Row]:
         usual: dict[object, object] = {one: client.detect(one).to_dict() for one in bench.frames}
         inspect(bench.folder / "undisturbed").wait()
         expected = _observations(bench.folder / "undisturbed")
-        for stage, (fault, sent) in itertools.product(STAGES, _FAULTS.items()):
+        stages = sorted({name.split("_")[-3] for name in bench.stage_pids()})
+        for stage, (fault, sent) in itertools.product(stages, _FAULTS.items()):
             out, done = bench.folder / f"{stage}-{fault}", threading.Event()
             [pid, *_] = (pid for name, pid in bench.stage_pids().items() if f"_{stage}" in name)
             with inspect(out) as inspection:

@@ -31,7 +31,8 @@ def test_side_by_side_times_peers_that_do_the_same_job(tiny_bundle, tiny_dataset
     ours, singly, worst, bare, *peers = race["entries"]
     for entry in (ours, *peers):
         assert len(entry["rates"]) == 2
-        assert min(entry["stages"][stage] for stage in ("preprocess", "network", "nms")) > 0
+        stages = ["pipeline"] if entry is ours else ["preprocess", "network", "nms"]
+        assert min(entry["stages"][stage] for stage in stages) > 0
     # The peers suppress boxes before clipping them to the image, so they may keep more.
     paper, textbook = (peer["boxes"] for peer in peers)
     assert min(ours["boxes"], paper) >= 1

@@ -39,6 +39,24 @@ def test_two_bundles_share_a_server_and_keep_their_accuracy(tiny_bundle, tiny_da
     assert served.map50 == pytest.approx(manifest.accuracy[manifest.precision].map50, abs=0.005)
 
 
+def test_one_stage_answers_as_three_do(client, tmp_path):
+    images = [jpeg(), jpeg(size=(160, 120)), b"no image", jpeg(size=(720, 576))]
+
+    def answers(asked):
+        results = asked.detect_many(images, 0.05, features=True)
+        return [
+            str(at.error or (at.detections.to_dict(), at.detections.features.tolist()))
+            for at in results
+        ]
+
+    export_repository({"sewer_defects": Bundle.open()}, tmp_path / "out")
+    with EmbeddedServer(tmp_path / "out") as server, Client(server.address) as staged:
+        for asked, stages in ((staged, 3), (client, 1)):
+            config = asked.caller.call("get_model_config", "sewer_defects").config
+            assert len(config.ensemble_scheduling.step) == stages
+        assert answers(staged) == answers(client)
+
+
 def test_an_export_is_replaced_but_a_users_files_are_not(tmp_path):
     starter, out = Bundle.open(), tmp_path / "out"
     export_repository({"old": starter}, out)

@@ -93,12 +93,12 @@ def serve_bundles(
     """An embedded server, not yet started, with an ensemble for each bundle, by model name."""
     TritonWheel.find()  # Says what is missing, before an import below fails on it.
     from sewerlens.core.bundle import Bundle
-    from sewerlens.exporting.repository import export_repository
+    from sewerlens.exporting.embedded import write_embedded
     from sewerlens.serving.embedded.server import EmbeddedServer
 
     bundles = {name: Bundle.open(folder) for name, folder in folders.items()}
     return EmbeddedServer(
-        lambda out: export_repository(bundles, out, precision),
+        lambda out: write_embedded(bundles, precision, out),
         port,
         show_log=show_log,
         meanwhile=meanwhile,

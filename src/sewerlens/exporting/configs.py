@@ -19,7 +19,9 @@ from sewerlens.exporting.features import Trunk
 from sewerlens.serving.backlog import batch_overdue_requests
 from sewerlens.serving.grouping import GROUP, gains_from_groups
 from sewerlens.serving.layout import (
+    PIPELINE,
     STAGE_PARAMETER,
+    STAGES,
     TICKET,
     WARMUP_IMAGE,
     Stage,
@@ -28,6 +30,8 @@ from sewerlens.serving.layout import (
 
 # Where groups gain nothing, a larger batch would only leave the other instances without work.
 _UNGROUPED_BATCH = 2
+# A pipeline's queue is its only one, so the wait for the network is spent there too.
+_OVERDUE_SECONDS = {"preprocess": 0.75, PIPELINE: 0.2}
 
 _OPTIONAL_INPUT = "min_score"
 _INPUTS = ("image", _OPTIONAL_INPUT)
@@ -46,6 +50,7 @@ _WIRING: dict[Stage, tuple[tuple[str, ...], tuple[str, ...]]] = {
     "preprocess": (("image",), (GRAPH_INPUT, "scale", "image_size", TICKET)),
     "network": ((GRAPH_INPUT, GRAPH_THRESHOLD), GRAPH_OUTPUTS),
     "nms": ((*GRAPH_OUTPUTS, "scale", "image_size", TICKET, _OPTIONAL_INPUT), _RESULTS),
+    PIPELINE: (_INPUTS, (*_RESULTS, "image_size")),
 }
 
 
@@ -66,7 +71,9 @@ def stage_config(
 
     config.dynamic_batching.SetInParent()
     if stage == "preprocess":
-        batch_overdue_requests(config)
+        batch_overdue_requests(config, _OVERDUE_SECONDS[stage])
+    if stage == PIPELINE:
+        batch_overdue_requests(config, _OVERDUE_SECONDS[stage], GROUP)
     if stage == "network":
         batch = GROUP if gains_from_groups(*manifest.canvas) else _UNGROUPED_BATCH
         config.dynamic_batching.preferred_batch_size.append(batch)
@@ -88,7 +95,7 @@ def ensemble_config(
     name: str, manifest: Manifest, stages: Iterable[pb.ModelConfig]
 ) -> pb.ModelConfig:
     """The model that clients call. It carries the manifest, so that they need no bundle."""
-    config = _model(name, _INPUTS, (*_RESULTS, "image_size"), manifest)
+    config = _model(name, *_WIRING[PIPELINE], manifest)
     config.platform = "ensemble"
     config.parameters[MANIFEST_PARAMETER].string_value = manifest.model_dump_json()
     for stage in stages:
@@ -105,6 +112,8 @@ def ensemble_config(
 
 
 def _settings(stage: Stage, manifest: Manifest) -> dict[str, object]:
+    if stage == PIPELINE:
+        return {key: value for step in STAGES for key, value in _settings(step, manifest).items()}
     if stage == "preprocess":
         return {
             "width": manifest.canvas[0],

@@ -17,11 +17,14 @@ from sewerlens.core.manifest import Precision
 from sewerlens.exporting.configs import ensemble_config, stage_config
 from sewerlens.exporting.features import find_trunk
 from sewerlens.exporting.targets import CPU, Target
+from sewerlens.serving.grouping import gains_from_groups
 from sewerlens.serving.layout import (
     CONFIG,
+    PIPELINE,
     STAGES,
     VERSION,
     WARMUP_IMAGE,
+    Stage,
     stage_name,
 )
 from sewerlens.serving.model_config import write_config
@@ -41,6 +44,8 @@ def export_repository(
     precision: Precision | None = None,
     cores: int | None = None,
     target: Target = CPU,
+    *,
+    joined: bool = False,
 ) -> None:
     """Write `out` whole or not at all, replacing an earlier export.
 
@@ -50,6 +55,7 @@ def export_repository(
         precision: By default, the target's own choice for each bundle.
         cores: Of the serving machine; by default, those that this process may use.
         target: What will run the network.
+        joined: Whether a small network's three steps share one stage, which is faster on a CPU.
     """
     if precision not in (None, *get_args(Precision)):
         raise UsageError(f"the precision must be one of {', '.join(get_args(Precision))}")
@@ -60,7 +66,9 @@ def export_repository(
         written = []
         for name, bundle in bundles.items():
             chosen = precision or target.default_precision(bundle)
-            written += _write_ensemble(draft, name, bundle, chosen, cores, target)
+            is_small = gains_from_groups(*bundle.manifest.canvas)
+            stages = (PIPELINE,) if joined and is_small else STAGES
+            written += _write_ensemble(draft, name, bundle, chosen, cores, target, stages)
         (draft / _MARKER).write_text("".join(f"{model}\n" for model in written))
 
 
@@ -68,7 +76,7 @@ def _check_names(names: list[str]) -> None:
     for name in names:
         if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]*", name):
             raise UsageError(f"'{name}' cannot name a model; use letters, digits, '_', '.' and '-'")
-        for stage in STAGES:
+        for stage in (*STAGES, PIPELINE):
             if stage_name(name, stage) in names:
                 raise UsageError(f"'{stage_name(name, stage)}' is already a stage of '{name}'")
 
@@ -83,7 +91,13 @@ def _check_replaceable(out: Path) -> None:
 
 
 def _write_ensemble(
-    repository: Path, name: str, bundle: Bundle, precision: Precision, cores: int, target: Target
+    repository: Path,
+    name: str,
+    bundle: Bundle,
+    precision: Precision,
+    cores: int,
+    target: Target,
+    stages: tuple[Stage, ...],
 ) -> list[str]:
     # Clients are told the precision that is served, whatever the bundle's default.
     manifest = bundle.manifest.model_copy(update={"precision": precision})
@@ -93,7 +107,7 @@ def _write_ensemble(
     trunk = find_trunk(bundle.folder)
     configs = {
         stage: target.fit(stage_config(name, stage, manifest, trunk), stage, cores)
-        for stage in STAGES
+        for stage in stages
     }
     write_config(repository / name / CONFIG, ensemble_config(name, manifest, configs.values()))
     for stage, config in configs.items():
@@ -103,9 +117,10 @@ def _write_ensemble(
         if config.backend == "python":
             (folder / VERSION / "model.py").write_text(_ADAPTER.format(stage=stage))
 
-    target.write_network(bundle, precision, repository / stage_name(name, "network") / VERSION)
-    warmup = repository / stage_name(name, "preprocess") / "warmup" / WARMUP_IMAGE
+    network = configs.get("network") or configs[PIPELINE]
+    target.write_network(bundle, precision, repository / network.name / VERSION)
+    warmup = repository / stage_name(name, stages[0]) / "warmup" / WARMUP_IMAGE
     warmup.parent.mkdir()
     image = np.array([encode_pixels(np.zeros((16, 16, 3), np.uint8))], dtype=object)
     warmup.write_bytes(serialize_byte_tensor(image).item())
-    return [name, *(stage_name(name, stage) for stage in STAGES)]
+    return [name, *(stage_name(name, stage) for stage in stages)]

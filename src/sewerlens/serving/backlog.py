@@ -15,17 +15,18 @@ from sewerlens.core.contract import MAX_BATCH
 if TYPE_CHECKING:  # A stage would start more slowly for importing gRPC.
     from tritonclient.grpc import model_config_pb2 as pb
 
-_OVERDUE_SECONDS = 0.75
 _LARGEST_PREFERRED = 8
 # Triton may add one more request to a batch of a preferred size.
 _LARGEST_TIMELY = _LARGEST_PREFERRED + MAX_BATCH
 
 
-def batch_overdue_requests(config: "pb.ModelConfig") -> None:
-    """Make a stage's batches such that `is_overdue` can judge them."""
+def batch_overdue_requests(
+    config: "pb.ModelConfig", seconds: float, preferred: int = _LARGEST_PREFERRED
+) -> None:
+    """Make a stage's batches such that `is_overdue` can tell a wait of so many `seconds`."""
     config.max_batch_size = _LARGEST_TIMELY + MAX_BATCH
-    config.dynamic_batching.preferred_batch_size[:] = range(1, _LARGEST_PREFERRED + 1)
-    config.dynamic_batching.max_queue_delay_microseconds = round(1e6 * _OVERDUE_SECONDS)
+    config.dynamic_batching.preferred_batch_size[:] = range(1, preferred + 1)
+    config.dynamic_batching.max_queue_delay_microseconds = round(1e6 * seconds)
 
 
 def is_overdue(images: int) -> bool:

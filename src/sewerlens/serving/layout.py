@@ -1,9 +1,11 @@
 """Names inside a model repository."""
 
-from typing import Literal, get_args
+from typing import Literal
 
-Stage = Literal["preprocess", "network", "nms"]
-STAGES: tuple[Stage, ...] = get_args(Stage)
+Stage = Literal["preprocess", "network", "nms", "pipeline"]
+STAGES: tuple[Stage, ...] = ("preprocess", "network", "nms")
+# The one stage of an ensemble whose three steps are joined.
+PIPELINE: Stage = "pipeline"
 
 CONFIG = "config.pbtxt"
 VERSION = "1"

@@ -13,7 +13,7 @@ _MAX_NETWORK_INSTANCES = 8
 # A core of either Python stage keeps about this many network cores supplied.
 _CORES_PER_INSTANCE = {"preprocess": 4, "nms": 8}
 # With a second instance, one large image does not hold up all the others.
-_FEWEST_INSTANCES = {"preprocess": 2, "nms": 1}
+_FEWEST_INSTANCES = {"preprocess": 2, "pipeline": 2}
 
 
 def read_config(path: Path) -> pb.ModelConfig:
@@ -35,12 +35,13 @@ def fit_to_cores(config: pb.ModelConfig, cores: int) -> pb.ModelConfig:
     if STAGE_PARAMETER not in config.parameters:
         return config
     stage = config.parameters[STAGE_PARAMETER].string_value
-    if stage == "network":
+    if stage in _CORES_PER_INSTANCE:
+        count = -(-cores // _CORES_PER_INSTANCE[stage])
+    else:
         threads = -(-cores // _MAX_NETWORK_INSTANCES)
         count = cores // threads
         config.parameters[THREADS_PARAMETER].string_value = str(threads)
-    else:
-        count = max(-(-cores // _CORES_PER_INSTANCE[stage]), _FEWEST_INSTANCES[stage])
+    count = max(count, _FEWEST_INSTANCES.get(stage, 1))
     del config.instance_group[:]
     config.instance_group.add(count=count, kind=pb.ModelInstanceGroup.KIND_CPU)
     return config

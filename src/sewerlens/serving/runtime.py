@@ -1,6 +1,6 @@
 """Runs a family-neutral ONNX graph on the CPU with OpenVINO."""
 
-import threading
+import hashlib
 from pathlib import Path
 from typing import Any
 
@@ -9,25 +9,29 @@ import openvino
 from numpy.typing import NDArray
 
 from sewerlens.core.contract import GRAPH_FEATURES, GRAPH_INPUT, GRAPH_OUTPUTS, GRAPH_THRESHOLD
+from sewerlens.serving.compiling import Settings, compile_cached
 from sewerlens.serving.grouping import GROUP, gains_from_groups
 
-# Compiling for groups costs about what it then saves on this many canvases.
-_BACKLOG_BEFORE_GROUPING = 200
+# Loading the form for groups costs about what it then saves on this many canvases.
+_BACKLOG_BEFORE_GROUPING = 100
 
 
 class CpuNetwork:
-    """One graph, which runs canvases singly, or in groups once a backlog has made that pay."""
+    """One graph, which runs canvases singly, or in groups once a backlog has made that pay.
+
+    A file's compiled forms are cached. Bytes are for a graph that is only being tried.
+    """
 
     def __init__(self, graph: Path | bytes, threads: int) -> None:
+        self._graph, self._threads = graph, threads
         self._single = _Compiled(graph, threads, 1)
         self._group: _Compiled | None = None
         self._backlog = 0
-
-        def compile_for_groups() -> None:
+        _, height, width, _ = self._single.inputs[GRAPH_INPUT].shape
+        self._gains_from_groups = gains_from_groups(width, height)
+        # Requests can wait for it to come from the cache, but not for it to be compiled.
+        if self._gains_from_groups and isinstance(graph, Path) and not self._single.was_cached:
             self._group = _Compiled(graph, threads, GROUP)
-
-        # On a thread of its own, so that no request waits for it.
-        self._compiler = threading.Thread(target=compile_for_groups)
 
     def __call__(
         self, canvases: NDArray[np.uint8], min_score: float = 0, *, features: bool = False
@@ -37,11 +41,11 @@ class CpuNetwork:
         Candidates under `min_score` are not worked out in full, and score 0. With `features`, a
         graph that has them also gives those, [B, channels, rows, columns].
         """
-        count, height, width, _ = canvases.shape
-        if count >= GROUP and gains_from_groups(width, height):
+        count = len(canvases)
+        if count >= GROUP and self._gains_from_groups and not self._group:
             self._backlog += count
-            if self._backlog > _BACKLOG_BEFORE_GROUPING and not self._compiler.ident:
-                self._compiler.start()
+            if self._backlog > _BACKLOG_BEFORE_GROUPING:
+                self._group = _Compiled(self._graph, self._threads, GROUP)
         wanted = self._single.outputs[: None if features else len(GRAPH_OUTPUTS)]
         results = [np.empty((count, *out.shape[1:]), out.dtype) for out in wanted]
         done = 0
@@ -59,11 +63,13 @@ class _Compiled:
     """The graph for one batch size, since a fixed shape is faster. `run` refills `outputs`."""
 
     def __init__(self, graph: Path | bytes, threads: int, batch: int) -> None:
-        core = openvino.Core()
-        model = core.read_model(graph)
-        sides = [side.get_length() for side in list(model.input(GRAPH_INPUT).partial_shape)[1:]]
-        model.reshape({GRAPH_INPUT: [batch, *sides]})
-        settings = {
+        def read(core: openvino.Core) -> openvino.Model:
+            model = core.read_model(graph)
+            sides = [side.get_length() for side in list(model.input(GRAPH_INPUT).partial_shape)[1:]]
+            model.reshape({GRAPH_INPUT: [batch, *sides]})
+            return model
+
+        settings: Settings = {
             "INFERENCE_NUM_THREADS": threads,
             "NUM_STREAMS": 1,
             # OpenVINO would otherwise pick bf16, which is too coarse for box coordinates.
@@ -72,9 +78,15 @@ class _Compiled:
             "ENABLE_CPU_PINNING": False,
         }
         self.batch = batch
-        self._request = core.compile_model(model, "CPU", settings).create_infer_request()
+        if isinstance(graph, Path):
+            key = [hashlib.sha256(graph.read_bytes()).hexdigest(), batch]
+            model, self.was_cached = compile_cached(key, read, settings)
+        else:
+            core = openvino.Core()
+            model, self.was_cached = core.compile_model(read(core), "CPU", settings), False
+        self._request = model.create_infer_request()
         names = (port.any_name for port in model.inputs)
-        self._inputs = {name: self._request.get_tensor(name).data for name in names}
+        self.inputs = {name: self._request.get_tensor(name).data for name in names}
         present = {name for port in model.outputs for name in port.names}
         self.outputs = [
             self._request.get_tensor(name).data
@@ -84,6 +96,6 @@ class _Compiled:
 
     def run(self, canvases: NDArray[np.uint8], min_score: float) -> None:
         given = {GRAPH_INPUT: canvases, GRAPH_THRESHOLD: min_score}
-        for name, tensor in self._inputs.items():
+        for name, tensor in self.inputs.items():
             tensor[:] = given[name]
         self._request.infer(share_outputs=True)

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -18,6 +17,7 @@ from sewerlens.core.manifest import Precision
 from sewerlens.exporting.agreement import disagreement
 from sewerlens.exporting.gpu.builder import Builder
 from sewerlens.exporting.gpu.graphs import derive_for_gpu
+from sewerlens.serving.cache import cache_home, entry_name, read_entry, write_entry
 
 if TYPE_CHECKING:
     from sewerlens.exporting.gpu.device import Gpu
@@ -35,8 +35,7 @@ class Plans:
         self._builder = builder
         self._gpu = gpu
         self._say = say
-        home_cache = os.getenv("XDG_CACHE_HOME") or "~/.cache"
-        self._cache = cache or Path(home_cache, "sewerlens", "plans").expanduser()
+        self._cache = cache or cache_home() / "plans"
         self._maker = {"tensorrt": builder.version, "gpu": gpu.name}
 
     def write(self, bundle: Bundle, precision: Precision, folder: Path) -> None:
@@ -79,16 +78,13 @@ class Plans:
                 )
 
     def _path(self, kind: str, key: dict[str, str]) -> Path:
-        digest = hashlib.sha256(json.dumps(key, sort_keys=True).encode()).hexdigest()
-        return self._cache / f"{digest[:32]}.{kind}"
+        return self._cache / f"{entry_name(key)}.{kind}"
 
     def _store(self, kind: str, key: dict[str, str], content: bytes) -> None:
         with staged(self._path(kind, key)) as draft:
-            draft.write_bytes(hashlib.sha256(content).digest() + content)
+            write_entry(draft, content)
 
     def _fetch(self, kind: str, key: dict[str, str]) -> bytes:
-        """Nothing if the entry is absent or damaged: TensorRT trusts the bytes that it is given."""
+        """Nothing if the entry is absent or damaged."""
         path = self._path(kind, key)
-        stored = path.read_bytes() if path.exists() else b""
-        digest, content = stored[:32], stored[32:]
-        return content if hashlib.sha256(content).digest() == digest else b""
+        return read_entry(path) if path.exists() else b""

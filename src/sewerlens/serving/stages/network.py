@@ -1,31 +1,39 @@
-"""The second stage on a CPU: canvases to candidates."""
-
-from pathlib import Path
+"""The second step on a CPU: canvases to candidates."""
 
 import numpy as np
 
 from sewerlens.core.contract import GRAPH_FEATURES, GRAPH_INPUT, GRAPH_OUTPUTS, GRAPH_THRESHOLD
 from sewerlens.serving.layout import NETWORK_FILE, THREADS_PARAMETER
 from sewerlens.serving.runtime import CpuNetwork
-from sewerlens.serving.stages.base import Stage, Tensors
+from sewerlens.serving.stages.base import Stage
+from sewerlens.serving.stages.step import JoiningStep, StageSetup, Tensors
 
 
-class TritonPythonModel(Stage):
+class Network(JoiningStep):
     """Runs the exported graph with OpenVINO, on all the requests of a batch together."""
 
-    joins_requests = True
+    input_names = (GRAPH_INPUT, GRAPH_THRESHOLD)
 
-    def load(self, settings: dict[str, str], folder: Path) -> None:
-        self._network = CpuNetwork(folder / NETWORK_FILE, int(settings[THREADS_PARAMETER]))
+    def __init__(self, setup: StageSetup) -> None:
+        super().__init__(setup)
+        settings = setup.settings
+        self._network = CpuNetwork(setup.folder / NETWORK_FILE, int(settings[THREADS_PARAMETER]))
         self._default = np.array([settings.get(GRAPH_THRESHOLD, 0)], np.float32)
 
     def run(self, inputs: Tensors, with_features: bool) -> Tensors:
-        # A threshold that the last stage will refuse must not spoil other clients' results here.
-        lowest = np.nan_to_num(inputs.get(GRAPH_THRESHOLD, self._default)).min().clip(0, 1)
+        # A threshold that the last step will refuse must not spoil other clients' results here.
+        asked = inputs.get(GRAPH_THRESHOLD, self._default).ravel().tolist()
+        lowest = min(score if 0 <= score <= 1 else 0 for score in asked)
         canvases = inputs[GRAPH_INPUT]
         results = self._network(canvases, lowest, features=with_features)
         outputs = dict(zip((*GRAPH_OUTPUTS, GRAPH_FEATURES), results, strict=False))
-        if GRAPH_FEATURES in self.output_names and not with_features:
+        if GRAPH_FEATURES in self.setup.output_names and not with_features:
             # An ensemble waits for every output, and empty tensors have crashed Triton.
             outputs[GRAPH_FEATURES] = np.zeros((len(canvases), 1, 1, 1), np.float16)
         return outputs
+
+
+class TritonPythonModel(Stage):
+    """That step as a stage of its own."""
+
+    steps = (Network,)

@@ -1,7 +1,6 @@
-"""The last stage: candidates to the contract's outputs."""
+"""The last step: candidates to the contract's outputs."""
 
 import json
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,14 +15,16 @@ from sewerlens.core.contract import (
 from sewerlens.core.errors import InputError, UsageError
 from sewerlens.core.nms import Boxes, select
 from sewerlens.serving.layout import TICKET
-from sewerlens.serving.stages.base import Stage, Tensors
+from sewerlens.serving.stages.base import Stage
+from sewerlens.serving.stages.step import StageSetup, Step, Tensors
 
 
-class TritonPythonModel(Stage):
+class Nms(Step):
     """Pads each request's detections to its longest list, and to at least one row."""
 
-    def load(self, settings: dict[str, str], folder: Path) -> None:
-        model = json.loads(settings["model"])
+    def __init__(self, setup: StageSetup) -> None:
+        super().__init__(setup)
+        model = json.loads(setup.settings["model"])
         self._model_id = model["model_id"].encode()
         self._min_score = model["min_score"]
         self._iou_threshold = model["iou_threshold"]
@@ -36,7 +37,7 @@ class TritonPythonModel(Stage):
 
     def run(self, inputs: Tensors, with_features: bool) -> Tensors:
         if TICKET in inputs:
-            self.last_served.ticket = float(inputs[TICKET][0, 0])
+            self.setup.last_served.ticket = float(inputs[TICKET][0, 0])
         found = [self._select(inputs, index) for index in range(len(inputs["scale"]))]
         counts = np.array([[len(kept.scores)] for kept in found], np.int32)
         shape = (len(found), max(1, counts.max()))
@@ -80,3 +81,9 @@ def _grids(inputs: Tensors) -> NDArray[np.int8]:
     for grid, (columns, rows) in zip(cells, covered, strict=True):
         grid[rows:] = grid[:, columns:] = 0
     return np.rint(cells).astype(np.int8)
+
+
+class TritonPythonModel(Stage):
+    """That step as a stage of its own."""
+
+    steps = (Nms,)

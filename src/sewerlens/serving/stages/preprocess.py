@@ -1,7 +1,6 @@
-"""The first stage: encoded images to canvases."""
+"""The first step: encoded images to canvases."""
 
-from pathlib import Path
-from typing import Any, cast
+from typing import cast
 
 import cv2
 import numpy as np
@@ -13,28 +12,32 @@ from sewerlens.core.quiet import ignore_image_warnings
 from sewerlens.serving.admission import Admission
 from sewerlens.serving.backlog import is_overdue
 from sewerlens.serving.layout import TICKET
-from sewerlens.serving.stages.base import Stage, Tensors
+from sewerlens.serving.stages.base import Stage
+from sewerlens.serving.stages.step import Request, StageSetup, Step, Tensors
 
 
-class TritonPythonModel(Stage):
+class Preprocess(Step):
     """Gives each image's canvas, the scale that was applied, and its upright size."""
 
-    def load(self, settings: dict[str, str], folder: Path) -> None:
+    def __init__(self, setup: StageSetup) -> None:
+        super().__init__(setup)
+        settings = setup.settings
         cv2.setNumThreads(1)  # The cores are shared out as instances.
         ignore_image_warnings()
         resize = cast("Resize", settings["resize"])
         self._canvas = Canvas(int(settings["width"]), int(settings["height"]), resize)
-        self._admission = Admission(self.last_served)
+        self._admission = Admission(setup.last_served)
 
-    def execute(self, requests: list[Any]) -> list[Any]:
-        self._is_overdue = is_overdue(sum(request.inputs()[0].shape()[0] for request in requests))
-        return super().execute(requests)
+    def serve(self, requests: list[Request]) -> None:
+        self._is_overdue = is_overdue(sum(map(len, requests)))
+        super().serve(requests)
 
     def run(self, inputs: Tensors, with_features: bool) -> Tensors:
         if self._is_overdue or not self._admission.admits():
             raise OverloadedError(OVERLOADED)
         images = []
-        for index, data in enumerate(self.each(inputs["image"][:, 0])):
+        for index, data in enumerate(inputs["image"][:, 0]):
+            self.setup.start_image()
             try:
                 images.append(self._canvas.decode(data))
             except ImageError as error:
@@ -44,6 +47,12 @@ class TritonPythonModel(Stage):
             "scale": np.array([image.scale for image in images], np.float32),
             "image_size": np.array([image.image_size for image in images], np.int32),
         }
-        if TICKET in self.output_names:
+        if TICKET in self.setup.output_names:
             outputs[TICKET] = np.full((len(images), 1), self._admission.ticket(len(images)))
         return outputs
+
+
+class TritonPythonModel(Stage):
+    """That step as a stage of its own."""
+
+    steps = (Preprocess,)
