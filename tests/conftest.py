@@ -23,6 +23,8 @@ gc.set_threshold(50_000)
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("seeded")
 
+# A page that is right may still be slow, on a busy machine.
+PATIENCE_MS = 120_000
 SLOW_FOLDERS = ("training", "tests", "benchmarks", "survey", "cli")
 
 
@@ -111,12 +113,13 @@ def report(_short_report, tmp_path):
 
 @pytest.fixture(scope="session")
 def _browser():
-    from playwright.sync_api import sync_playwright
+    from playwright.sync_api import expect, sync_playwright
 
     names = ("chromium", "chromium-browser", "google-chrome")
     program = next(filter(None, map(shutil.which, names)), None)
     if not program:
         (pytest.fail if os.getenv("CI") else pytest.skip)("Chromium is not installed")
+    expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
         flags = ["--disable-background-networking", "--disable-component-update"]
         yield playwright.chromium.launch(executable_path=program, args=flags)
@@ -127,6 +130,7 @@ def page(_browser):
     """A fresh tab. A script error, or anything that the page's policy blocks, fails the test."""
     errors = []
     with _browser.new_context(viewport={"width": 1240, "height": 900}) as context:
+        context.set_default_timeout(PATIENCE_MS)
         tab = context.new_page()
         tab.on("pageerror", errors.append)
         tab.on("console", lambda line: "Security Policy" in line.text and errors.append(line.text))

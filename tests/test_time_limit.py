@@ -9,9 +9,13 @@ from support.commands import ROOT, wait_until
 HUNG = """
 import subprocess
 
+# At import, so that it is there before the limit starts to run.
+script = "trap '' TERM; sleep 600 & echo $! > pid; echo; wait"
+child = subprocess.Popen(script, shell=True, stdout=-1)
+child.stdout.readline()
+
 def test_hung():
-    with subprocess.Popen("trap '' TERM; sleep 600 & echo $! > pid; wait", shell=True) as child:
-        child.wait()
+    child.wait()
 """
 
 
@@ -24,7 +28,7 @@ def test_a_hung_test_is_named_and_ended_with_its_children(tmp_path):
 
     (tmp_path / "test_hung.py").write_text(HUNG)
     done = subprocess.run(
-        [sys.executable, "-m", "pytest", "-p", "support.time_limit", "-o", "time_limit=1"],
+        [sys.executable, "-m", "pytest", "-p", "support.time_limit", "-o", "time_limit=0.2"],
         cwd=tmp_path,
         env=os.environ | {"PYTHONPATH": str(ROOT / "tests"), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"},
         capture_output=True,

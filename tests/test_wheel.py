@@ -59,6 +59,7 @@ def test_the_wheel_works_at_both_ends_of_its_bounds(wheel, server, python, resol
     call = ["inspect", "a.mp4", "--out=report", "--server", server]
     assert "obstacle" in run(programs / "sewerlens", *call, cwd=tmp_path)
     assert Survey.load(tmp_path / "report").findings[0].distance is not None
-    tests = ["client/test_client.py", "video/test_reader.py", "video/test_live.py"]
+    tests = ["client/test_client.py", "client/test_async_client.py"]
+    tests += ["video/test_reader.py", "video/test_live.py"]
     environment = os.environ | {"SEWERLENS_TEST_SERVER": server}
     run(programs / "pytest", "-q", *tests, cwd=ROOT / "tests", env=environment)

@@ -18,6 +18,7 @@ from support.pictures import jpeg
 from support.servers import FlaggedServer, make_certificate
 
 LOCUSTFILE, STEPS = (ROOT / "benchmarks" / name for name in ("locustfile.py", "step_shape.py"))
+PACED = f"{LOCUSTFILE},{ROOT / 'tests/support/locust_pacing.py'}"
 
 
 @pytest.fixture(scope="module")
@@ -65,7 +66,7 @@ def test_both_users_work_with_a_key_and_mutual_tls_and_see_a_stall(frames, tmp_p
     ) as server:
         options = ["--tls", "--tls-ca", tmp_path / "ca.crt", "--tls-server-name", "localhost"]
         options += ["--tls-client-cert", tmp_path / "client.crt"]
-        options += ["--tls-client-key", tmp_path / "client.key", "--users", 2, "--run-time", 100]
+        options += ["--tls-client-key", tmp_path / "client.key", "--users", 2]
 
         status, output = finish(start(server.address, frames, *options, SEWERLENS_KEY="wrong"))
         assert (status, "refused the access key" in output) == (1, True)
@@ -77,10 +78,10 @@ def test_both_users_work_with_a_key_and_mutual_tls_and_see_a_stall(frames, tmp_p
                 lambda: figure("Archive", "Request Count") and figure("Camera", "Request Count")
             )
             locust.send_signal(signal.SIGSTOP)
-            time.sleep(2)
+            time.sleep(2 + figure("Camera", "Request Count") / 20)  # Over a tenth of the run.
             locust.send_signal(signal.SIGCONT)
             # Timed from sending, the stall would show in one frame at most.
-            wait_until(lambda: figure("Camera", "90%") > 500, 30)
+            wait_until(lambda: figure("Camera", "90%") > 500)
         finally:
             locust.terminate()
             status, output = finish(locust)
@@ -88,8 +89,8 @@ def test_both_users_work_with_a_key_and_mutual_tls_and_see_a_stall(frames, tmp_p
 
 
 def test_workers_exit_1_when_the_budget_is_missed(server, frames):
-    options = ("--processes", 2, "--users", 2, "--run-time", 2, "--budget-ms", 0.5)
-    status, output = finish(start(server, frames, *options, "Archive"))
+    options = ("--processes", 2, "--users", 2, "--budget-ms", 0.5)
+    status, output = finish(start(server, frames, *options, "Archive", files=PACED))
     assert status == 1
     assert re.search(r"Missed: Archive: p99 is \d+ ms, over 0.5 ms", output)
     assert len(re.findall(r"Worker \S+ sent", output)) == 2
@@ -98,7 +99,7 @@ def test_workers_exit_1_when_the_budget_is_missed(server, frames):
 @pytest.mark.parametrize(("budget", "status", "found"), [(10_000, 0, "2 users"), (0.5, 1, "none")])
 def test_steps_find_the_largest_load_within_the_budget(server, frames, budget, status, found):
     options = ("--step-users", 1, "--max-users", 2, "--step-seconds", 1.5, "--budget-ms", budget)
-    done = finish(start(server, frames, *options, "Camera", files=f"{LOCUSTFILE},{STEPS}"))
+    done = finish(start(server, frames, *options, "Camera", files=f"{PACED},{STEPS}"))
     assert done[0] == status
     assert f"Largest load within the budget: {found}" in done[1]
 

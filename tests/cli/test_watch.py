@@ -6,6 +6,7 @@ import urllib.error
 import urllib.request
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 
 import pytest
 from playwright.sync_api import expect
@@ -46,7 +47,6 @@ def camera():
 
 
 def test_a_stream_is_shown_reported_and_reconnected(server, page):
-    patient = {"timeout": 60_000}
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     with (
         camera() as (url, shown),
@@ -57,13 +57,13 @@ def test_a_stream_is_shown_reported_and_reconnected(server, page):
         try:
             greeting = watch.stderr.readline()
             page.goto(address := greeting.split()[-1])
-            expect(page.locator("#status")).to_have_text("Inspecting.", **patient)
+            expect(page.locator("#status")).to_have_text("Inspecting.")
             page.wait_for_function("() => document.getElementById('view').naturalWidth == 640")
             shown[0] = None
-            expect(page.locator("#status")).to_contain_text("Nothing is being inspected", **patient)
-            expect(page.locator("#gaps tbody tr").first).to_be_visible(**patient)
+            expect(page.locator("#status")).to_contain_text("Nothing is being inspected")
+            expect(page.locator("#gaps tbody tr").first).to_be_visible()
             shown[0] = jpeg("obstacle")
-            expect(page.locator("#observations tbody")).to_contain_text("obstacle", **patient)
+            expect(page.locator("#observations tbody")).to_contain_text("obstacle")
             expect(page.locator("h1")).to_have_text(url.replace("crew:secret@", ""))
             assert "secret" not in page.content()
             with pytest.raises(urllib.error.HTTPError, match="403"):
@@ -88,8 +88,18 @@ def test_a_slow_reader_gets_the_newest_frame_and_no_backlog(tmp_path):
         assert source.newest(0) is None
 
 
-def test_a_file_is_played_once(server, tmp_path):
-    video = write_video(tmp_path / "a.mp4", [view().pixels] * 40, rate=10)
+def test_a_file_is_played_once(server, tmp_path, monkeypatch):
+    def in_step(source, container, played=LiveSource._frames):
+        """The film's clock waits for each frame to be taken, so a slow machine drops none."""
+        for frame in played(source, container):
+            yield frame
+            wait_until(lambda: source._newest is None)
+            clock.now += 1 / 5
+
+    clock = SimpleNamespace(now=0, monotonic=lambda: clock.now)
+    monkeypatch.setattr("sewerlens.video.live.time", clock)
+    monkeypatch.setattr(LiveSource, "_frames", in_step)
+    video = write_video(tmp_path / "a.mp4", [view().pixels] * 20, rate=5)
     done = sewerlens("watch", video, "--port=0", "--server", server)
     assert ([one["label"] for one in json_lines(done.stdout)], done.returncode) == (["obstacle"], 0)
     assert sewerlens("watch", "nothing.mp4").returncode == 2

@@ -1,16 +1,17 @@
 import os
+import re
 import subprocess
 import sys
 
 import pytest
 import typer
 
-from sewerlens import AccessError, Client, ServerError, Tls
+from sewerlens import AccessError, Client, Tls
 from sewerlens.cli.app import app
 from sewerlens.core.errors import UsageError
 from support.commands import ROOT, json_lines, sewerlens
 from support.pictures import jpeg
-from support.servers import FlaggedServer, make_certificate
+from support.servers import FlaggedServer, make_certificate, refusal
 
 KEY = "s3cret"
 
@@ -66,11 +67,7 @@ def test_a_refusal_is_named_and_not_retried(guarded, files, monkeypatch, key, ch
 @pytest.mark.parametrize("encrypted", [False, True])
 def test_a_client_without_a_certificate_is_kept_out(guarded, files, encrypted):
     settings = Tls(files / "ca.crt") if encrypted else None
-    with (
-        Client(guarded, timeout=2, key=KEY, tls=settings) as client,
-        pytest.raises(ServerError, match=r"(?i)TLS|certificate|did not answer"),
-    ):
-        client.detect(jpeg())
+    assert re.search("(?i)TLS|certificate", refusal(guarded, key=KEY, tls=settings))
 
 
 @pytest.mark.parametrize(

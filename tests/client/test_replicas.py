@@ -41,6 +41,7 @@ def test_replicas_of_a_name_share_the_load_and_restart_without_loss(repository, 
         name = f"dns://{stack.enter_context(name_server(*HOSTS))}/sewerlens.test:{port}"
         client = stack.enter_context(Client(name))
         expected = client.detect(image).to_dict()
+        wait_until(lambda: client.detect(image) is not None and all(map(answered, HOSTS)))
         assert least_share(lambda: list(client.detect_many([image] * 100))) >= 0.4
 
         (tmp_path / "a.jpg").write_bytes(image)

@@ -17,13 +17,12 @@ from tritonclient import grpc as triton
 from sewerlens import AccessError, Client, Tls
 from sewerlens.core.access import KEY_HEADER
 from sewerlens.core.bundle import Bundle
-from sewerlens.core.errors import ServerError
 from support.chart import free_port, render, run
 from support.commands import ROOT, terminate, wait_until
 from support.networks import seeded_bundle
 from support.pictures import jpeg
 from support.pods import Node
-from support.servers import make_certificate
+from support.servers import make_certificate, refusal
 
 SMALL = {"resources": {"requests": {"cpu": 1}}}
 LOAD = {"enabled": True, "workers": 1, "users": 2}
@@ -190,11 +189,8 @@ def test_mutual_tls_admits_only_the_authoritys_clients_and_a_dead_stage_fails_pr
             assert "obstacle" in client.detect(jpeg()).labels
         assert node.run(objects["Pod/sewerlens-test"]["spec"])[0] == 0
         for refused in (None, Tls(tmp_path / "ca.crt"), signed("stranger")):
-            with (
-                Client(node.address, timeout=0.5, key=key, tls=refused) as client,
-                pytest.raises(ServerError, match=r"TLS|certificate|unavailable"),
-            ):
-                client.detect(jpeg())
+            cause = refusal(node.address, key=key, tls=refused)
+            assert re.search("TLS|certificate|unavailable", cause)
         assert node.probe("liveness")[0] == 0
         os.kill(psutil.Process(node.triton.pid).children()[0].pid, signal.SIGKILL)
         wait_until(lambda: "is dead" in node.probe("liveness")[1])

@@ -2,6 +2,7 @@ import os
 import signal
 import threading
 import time
+from types import SimpleNamespace
 
 import pytest
 
@@ -48,29 +49,31 @@ def test_a_dead_or_frozen_process_is_seen_and_replaced(state, caplog):
 
 def test_computing_is_busy_but_waiting_is_hung(state, monkeypatch):
     monkeypatch.setattr(heartbeat, "_BEAT_SECONDS", 0.02)
-    monkeypatch.setattr(heartbeat, "_SILENT_SECONDS", 1)
+    clock = SimpleNamespace(**vars(time) | {"now": 0, "monotonic": lambda: clock.now})
+    monkeypatch.setattr(heartbeat, "time", clock)
     steps = [threading.Event() for _ in range(3)]
     compute, block, finish = steps
 
     def stage():
         own = heartbeat.Heartbeat("stage")
-        own.busy_since = time.monotonic()
+        own.busy_since = clock.now
         compute.set()
         while not block.wait(0.001):
             pass
         finish.wait()
         own.close()
 
+    def is_silent():
+        clock.now += 1
+        return "has done nothing" in faults(state)[0]
+
     threading.Thread(target=stage, daemon=True).start()
     compute.wait()
-    time.sleep(1.5)
-    assert faults(state) == []
-    with monkeypatch.context() as impatient:
-        impatient.setattr(heartbeat, "_IMAGE_SECONDS", 0.5)
-        assert "on one image" in faults(state)[0]
+    clock.now += 30
+    wait_until(lambda: faults(state) == [])
+    clock.now += 60
+    wait_until(lambda: "on one image" in faults(state)[0])
     block.set()
-    wait_until(lambda: faults(state))
-    done = faults(state)
+    wait_until(is_silent)
     finish.set()
-    assert "has done nothing" in done[0]
     wait_until(lambda: not heartbeat.read_statuses(state))

@@ -1,4 +1,5 @@
 import io
+from functools import cache
 
 import numpy as np
 from PIL import Image
@@ -24,6 +25,7 @@ def encode(bgr, kind="JPEG", mode="RGB", **options):
     return file.getvalue()
 
 
+@cache
 def jpeg(label="obstacle", size=(640, 480)):
     return encode(view(label, size).pixels)
 

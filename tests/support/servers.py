@@ -6,7 +6,11 @@ import subprocess
 import threading
 from contextlib import contextmanager
 
+import pytest
+
+from sewerlens import Client, ServerError
 from sewerlens.serving.embedded.server import EmbeddedServer
+from support.pictures import jpeg
 
 
 class FlaggedServer(EmbeddedServer):
@@ -19,6 +23,17 @@ class FlaggedServer(EmbeddedServer):
 
     def _command(self, wheel):
         return [*super()._command(wheel), *self._flags]
+
+
+def refusal(address, **access):
+    """Why a client is kept out. It tries until its timeout, so that is as short as will do."""
+    for timeout in (0.3, 3, 30):
+        client = Client(address, timeout=timeout, **access)
+        with client, pytest.raises(ServerError) as failure:
+            client.detect(jpeg())
+        if "did not answer" not in str(failure.value):
+            break
+    return str(failure.value)
 
 
 def make_certificate(folder, name, signer=None):
