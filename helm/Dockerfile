@@ -27,7 +27,7 @@ RUN nvinfer() { readlink -e "$(ldd "$1" | awk '$1 ~ /^libnvinfer\.so/ {print $3}
     python3 -c 'import tensorrt'
 
 RUN --mount=type=bind,target=/source \
-    $INSTALL -c /source/constraints.txt "/source[stages,survey]" cuda-bindings locust
+    $INSTALL -c /source/constraints.txt "/source[stages,cluster]" cuda-bindings locust
 
 COPY --chmod=755 helm/start_triton.py /usr/local/bin/sewerlens-triton
 COPY benchmarks benchmarks

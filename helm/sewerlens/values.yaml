@@ -45,8 +45,8 @@ tls:
   secret: ""
   # Admit only clients whose certificate ca.crt signed.
   mutual: false
-  # For `helm test` and the load test: their tls.crt and tls.key under mutual TLS, and the name
-  # in the server's certificate if it is not NAME.NAMESPACE.svc.
+  # For `helm test`, the load test and the archive: their tls.crt and tls.key under mutual TLS, and
+  # the name in the server's certificate if it is not NAME.NAMESPACE.svc.
   clientSecret: ""
   serverName: ""
 
@@ -94,6 +94,37 @@ loadTest:
   users: 16
   seconds: 120
   extraArgs: []
+
+# `sewerlens inspect` over an archive, on Dask, with this release's server. See docs/archive.md.
+archive:
+  enabled: false
+  # A ReadWriteMany claim with file locks. The next two are paths in it.
+  claim: ""
+  videos: [videos]
+  reports: reports
+  # More of inspect's options, such as [--surveys=pipes.csv, --exclude=logos].
+  extraArgs: []
+  # By default the first of `models`.
+  modelNames: []
+  workers: 4
+  surveysPerWorker: 2
+  # How often the run starts again after it ends with a failure. Each carries on from the last.
+  restarts: 3
+  resources:
+    worker:
+      requests: {cpu: 2, memory: 2Gi}
+      limits: {memory: 4Gi}
+    scheduler:
+      requests: {cpu: 250m, memory: 512Mi}
+      limits: {memory: 2Gi}
+    run:
+      requests: {cpu: 500m, memory: 1Gi}
+      limits: {memory: 4Gi}
+  # Pods run as user 1000, also in these groups. They must read the videos and write the reports.
+  groups: []
+  nodeSelector: {}
+  # A Secret with tls.crt, tls.key and ca.crt for Dask alone. By default the chart makes one.
+  tlsSecret: ""
 
 extraArgs: []
 podAnnotations: {}

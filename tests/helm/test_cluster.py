@@ -24,6 +24,7 @@ EVERYTHING = {
     "monitoring": {"enabled": True, "labels": {"release": "prometheus"}},
     "autoscaling": {"enabled": True},
     "loadTest": {"enabled": True},
+    "archive": {"enabled": True, "claim": "archive", "groups": [2000]},
     "podLabels": {"team": "water"},
     "runtimeClassName": "nvidia",
 }
@@ -141,3 +142,13 @@ def test_install_upgrade_and_rollback_keep_the_key_and_the_restricted_level(clus
     assert "blockages=/bundles/blockages/2027" in json.dumps(second)
     assert helm("rollback", name) == (first, key)
     assert upgraded_key == key
+
+
+def test_an_upgrade_keeps_dasks_certificate_and_starts_a_new_run(cluster):
+    values = with_values("cpu", {"archive": EVERYTHING["archive"]})
+    certificates = []
+    for revision in (1, 2):
+        cluster.call("helm", "upgrade", "--install", "sewerlens", *values)
+        cluster.get("job", f"sewerlens-archive-{revision}")
+        certificates.append(cluster.get("secret", "sewerlens-archive")["data"])
+    assert certificates[0] == certificates[1]

@@ -5,10 +5,13 @@ import os
 import re
 import shutil
 import signal
+import socket
+import ssl
 import subprocess
 import time
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -17,8 +20,10 @@ from tritonclient import grpc as triton
 from sewerlens import AccessError, Client, Tls
 from sewerlens.core.access import KEY_HEADER
 from sewerlens.core.bundle import Bundle
+from support.archives import tiny_video, write_sheet
 from support.chart import free_port, render, run
-from support.commands import ROOT, terminate, wait_until
+from support.clusters import ended_afterwards
+from support.commands import ROOT, csv_rows, terminate, wait_until
 from support.networks import seeded_bundle
 from support.pictures import jpeg
 from support.pods import Node
@@ -26,6 +31,7 @@ from support.servers import make_certificate, refusal
 
 SMALL = {"resources": {"requests": {"cpu": 1}}}
 LOAD = {"enabled": True, "workers": 1, "users": 2}
+ARCHIVE = {"enabled": True, "claim": "archive", "extraArgs": ["--surveys=videos/sheet.csv"]}
 VOLUME = {"bundles": {"volume": {"persistentVolumeClaim": {"claimName": "bundles"}}}}
 
 
@@ -40,7 +46,7 @@ def node(efe_ssd, tmp_path_factory):
         {"name": "sewer_defects", "bundle": "starter"},
         {"name": "efe", "bundle": efe_ssd.folder.name, "modelId": efe_ssd.manifest.model_id},
     ]
-    objects = render(models=models, loadTest=LOAD, **SMALL, **VOLUME)
+    objects = render(models=models, loadTest=LOAD, archive=ARCHIVE, **SMALL, **VOLUME)
     node = Node(tmp_path_factory.mktemp("node"), objects, {"bundles": efe_ssd.folder.parent})
     with node.serving():
         node.key = node.secret("sewerlens-key", "key")
@@ -146,6 +152,48 @@ def test_the_load_tests_master_and_worker_run_against_the_pod(node):
     report = endings[1]
     requests, failures = re.search(r"Aggregated +(\d+) +(\d+)", report).groups()
     assert (int(requests) > 0, int(failures)) == (True, 0), report
+
+
+def test_the_archives_scheduler_worker_and_run_work_with_the_pod_over_tls(node, tmp_path):
+    tiny_video(tmp_path / "videos/1.mp4", 1)
+    write_sheet(tmp_path / "videos", {"1": "P1"})
+    node.stored["archive"], port = tmp_path, free_port()
+
+    def pod_of(name):
+        return node.objects[name]["spec"]["template"]["spec"]
+
+    def on_loopback(pod):
+        words = pod["containers"][0]["command"]
+        return [word.replace("sewerlens-archive:8786", f"127.0.0.1:{port}") for word in words]
+
+    def start(role, *options):
+        pod = pod_of(f"Deployment/sewerlens-archive-{role}")
+        command = [*on_loopback(pod), "--host=127.0.0.1", *options]
+        return ended_afterwards(
+            node.start(pod, pod["containers"][0], command, stdout=log, process_group=0)
+        )
+
+    job = pod_of("Job/sewerlens-archive-1")
+    with (
+        (tmp_path / "dask.log").open("w") as log,
+        start("scheduler", f"--port={port}", "--dashboard-address=127.0.0.1:0", "--no-dashboard"),
+        start("worker"),
+    ):
+        assert node.run(job, job["initContainers"][0])[0] == 0
+        status, output = node.run(job, command=on_loopback(job))
+        # The scheduler speaks first, but not to a caller without the certificate.
+        caller = ssl.create_default_context(
+            cafile=node.secret_folder("sewerlens-archive") / "ca.crt"
+        )
+        caller.check_hostname = False
+        with (
+            caller.wrap_socket(socket.create_connection(("127.0.0.1", port))) as connection,
+            suppress(ssl.SSLError, ConnectionError),
+        ):
+            assert connection.recv(1) == b""
+    assert status == 0, output
+    assert [row["label"] for row in csv_rows(tmp_path / "reports/observations.csv")] == ["obstacle"]
+    assert node.key not in output + (tmp_path / "dask.log").read_text()
 
 
 def test_probes_pass_in_a_busy_pod_and_fail_once_a_stage_hangs(node):

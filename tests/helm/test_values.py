@@ -25,6 +25,9 @@ def model(**fields):
         ({"loadBalancer": {"enabled": True, "sourceRanges": ["192.0.2.0/24"]}}, "in the clear"),
         ({"loadBalancer": {"enabled": True}, "tls": {"secret": "a"}}, "needs sourceRanges"),
         ({"autoscaling": {"enabled": True}}, "needs monitoring"),
+        ({"archive": {"enabled": True}}, "archive needs a claim"),
+        ({"archive": {"reports": "/tmp/reports"}}, "reports"),
+        ({"archive": {"modelNames": ["other"]}}, "not among the models"),
     ],
 )
 def test_wrong_or_unsafe_values_are_refused_with_the_cause(values, cause):
@@ -59,3 +62,21 @@ def test_empty_peer_lists_admit_nobody_else():
     [rule] = policy["spec"]["ingress"]
     [peer] = rule["from"]
     assert peer["podSelector"]["matchLabels"]["app.kubernetes.io/instance"] == "sewerlens"
+
+
+def test_only_the_archives_own_pods_reach_dask_and_none_changes_the_videos_group():
+    objects = render(archive={"enabled": True, "claim": "a"}, networkPolicy={"enabled": False})
+    policy = objects["NetworkPolicy/sewerlens-archive"]["spec"]
+    assert policy["ingress"] == [{"from": [{"podSelector": policy["podSelector"]}]}]
+    [components] = policy["podSelector"]["matchExpressions"]
+    pods = {
+        name: found["spec"]["template"]
+        for name, found in objects.items()
+        if found["kind"] in ("Deployment", "Job")
+    }
+    for name, pod in pods.items():
+        labels, is_archives = pod["metadata"]["labels"], "archive" in name
+        assert policy["podSelector"]["matchLabels"].items() <= labels.items()
+        assert (labels[components["key"]] in components["values"]) == is_archives
+        assert ("fsGroup" in pod["spec"]["securityContext"]) != is_archives
+    assert len(pods) == 4

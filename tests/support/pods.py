@@ -49,6 +49,14 @@ class Node:
             return (self.stored[name] / key).read_text()
         return base64.b64decode(self.objects[f"Secret/{name}"]["data"][key]).decode()
 
+    def secret_folder(self, name):
+        if name not in self.stored:
+            (folder := self.folder / name).mkdir()
+            for key in self.objects[f"Secret/{name}"]["data"]:
+                (folder / key).write_text(self.secret(name, key))
+            self.stored[name] = folder
+        return self.stored[name]
+
     def start(self, pod, container, command=None, **options):
         """Start a container, or another command inside it."""
         mounts = {
@@ -67,7 +75,7 @@ class Node:
         return subprocess.Popen(
             [*map(translate, command)],
             env=self.environment | variables | paths,
-            cwd=self.folder,
+            cwd=mounts.get(container.get("workingDir"), self.folder),
             text=True,
             **{"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT} | options,
         )
@@ -111,7 +119,7 @@ class Node:
     def _volume(self, pod, name):
         [volume] = (one for one in pod["volumes"] if one["name"] == name)
         if "secret" in volume:
-            return self.stored[volume["secret"]["secretName"]]
+            return self.secret_folder(volume["secret"]["secretName"])
         if "persistentVolumeClaim" in volume:
             return self.stored[volume["persistentVolumeClaim"]["claimName"]]
         (self.folder / name).mkdir(exist_ok=True)

@@ -16,6 +16,14 @@
 {{- fail (printf "model %s needs bundles.volume" .name) }}
 {{- end }}
 {{- end }}
+{{- if and .archive.enabled (not .archive.claim) }}
+{{- fail "archive needs a claim, with the videos on it" }}
+{{- end }}
+{{- range .archive.modelNames }}
+{{- if not (has . $names) }}
+{{- fail (printf "archive.modelNames has %s, which is not among the models" .) }}
+{{- end }}
+{{- end }}
 {{- if and (eq .target "cpu") (or (eq .precision "fp16") .cudaGraphs) }}
 {{- fail "fp16 and cudaGraphs need target: tensorrt" }}
 {{- end }}
