@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
-from filelock import AcquireReturnProxy, BaseFileLock, Timeout
+from filelock import BaseFileLock, Timeout
 
 from sewerlens.core.errors import InputError, TableError
 from sewerlens.survey.archive.placing import Destination, SingleFolder, Subfolders
@@ -120,7 +120,9 @@ def failure(job: Job, out: Path, why: str) -> SurveyResult:
     return SurveyResult(job.files.path, out, "failed", None, why)
 
 
-def _waited_for(lock: BaseFileLock, on_progress: Callable[[float], None]) -> AcquireReturnProxy:
+def _waited_for(
+    lock: BaseFileLock, on_progress: Callable[[float], None]
+) -> AbstractContextManager[object]:
     while True:
         with suppress(Timeout):
             return lock.acquire(timeout=_LOCK_POLL_SECONDS)

@@ -54,7 +54,8 @@ class Threads:
         if self.capacity > 1:
             future = self._pool.submit(work)
         else:
-            (future := Future()).set_result(work())
+            future = Future()
+            future.set_result(work())
         self._unfinished.add(future)
         return future
 
