@@ -1,5 +1,6 @@
 """The files that the manual's examples start from. Each is made once, if a page names it."""
 
+import os
 import re
 import shutil
 from contextlib import chdir, nullcontext
@@ -13,6 +14,7 @@ from sewerlens import inspect
 from sewerlens.detection.connect import serve_bundles
 from sewerlens.video.reader import VideoReader
 from support import reviews
+from support.chart import tool
 from support.commands import ROOT, sewerlens
 from support.datasets import write_dataset
 from support.manual import Reader
@@ -33,6 +35,8 @@ def reader(request, server, tmp_path, monkeypatch):
     """In an empty folder, with the shared Triton in the place of each new one for the starter."""
 
     def provide(example):
+        if example.startswith("grpcurl"):
+            monkeypatch.setenv("PATH", str(Path(tool("grpcurl")).parent), prepend=os.pathsep)
         inputs = re.sub(r"--out \S+|^sewerlens demo .*", "", example)
         for name in dict.fromkeys(re.findall(r"(?<![\w./-])[\w.-]+", inputs)):
             if name in SAMPLES and not Path(name).exists():
