@@ -4,6 +4,9 @@ from fractions import Fraction
 import av
 import numpy as np
 
+# H.264 as recorders write it: no B frames, and no extra key frame where the scene changes.
+STEADY_GROUPS = {"bf": "0", "sc_threshold": "0"}
+
 
 def write_video(
     path,

@@ -56,13 +56,13 @@ def surveyed(tmp_path, route, rate, counter=lambda time, metres: metres, roll=la
     pictures = [pixels for pixels, _ in views]
     path = write_video(tmp_path / "a.mp4", pictures, rate=rate, options={"preset": "superfast"})
     frames = []
-    with VideoReader(path) as video:
+    with VideoReader(path, in_groups=True) as video:
         for sample in take_samples(video, 2):
             time, index = sample.frame.time, round(sample.frame.time * rate)
             seen = [Detection(defect.label, 0.9, box) for defect, box in views[index][1].items()]
-            centre = find_centre(thumbnail(sample.frame.pixels), SIZE)
+            centre = find_centre(thumbnail(sample.frame.pixels()), SIZE)
             frame = ScannedFrame(time, SIZE, seen, centre, advance=sample.advance, roll=sample.roll)
-            if counter and time.is_integer():
+            if counter and sample.is_anchor:
                 frame.counter = Figure(round(counter(time, metres[index]), 1), 1, "m", False)
             frames.append(frame)
     scan = Scan(models=(MODEL,), sampling=Sampling(fps=2), frames=frames, end_time=times[-1])

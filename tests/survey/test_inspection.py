@@ -7,7 +7,7 @@ import pytest
 
 from sewerlens import Settings, inspect
 from sewerlens.survey.records import Survey
-from sewerlens.survey.scan import filmstrip, sampling
+from sewerlens.survey.scan import filmstrip, looks
 from sewerlens.video.reader import VideoReader
 from support.commands import csv_rows
 from support.pictures import jpeg, view
@@ -160,7 +160,7 @@ def test_sparing_frames_changes_no_observation(client, tmp_path, monkeypatch):
     trip = TRIPS["pauses"]
     replace(trip, defects=trip.defects[::2]).write(tmp_path / "trip.mp4")
     usual = surveyed(client, tmp_path / "trip.mp4", tmp_path / "usual")
-    monkeypatch.setattr(sampling, "_SPARED_WITHIN_SECONDS", 0)
+    monkeypatch.setattr(looks, "_SPARED_WITHIN_SECONDS", 0)
     every = surveyed(client, tmp_path / "trip.mp4", tmp_path / "every")
     assert (usual.coverage.frames_spared > 3, every.coverage.frames_spared) == (True, 0)
     for one, twin in zip(usual.observations, every.observations, strict=True):

@@ -49,21 +49,12 @@ def test_a_threshold_table_unit_log_or_sheet_starts_no_server(short_video, repor
     assert (result.status, result.survey.pipe.id, contents(report)) == ("unchanged", "P1", before)
 
 
-@pytest.mark.parametrize("seeks_truly", [True, False])
-def test_a_rebuilt_report_equals_one_made_at_once(
-    client, short_video, report, tmp_path, monkeypatch, seeks_truly
-):
+def test_a_rebuilt_report_equals_one_made_at_once(client, short_video, report, tmp_path):
     """Its pictures, clips and counter are read from the video again, without the models."""
     (log := tmp_path / "log.csv").write_text("time,distance\n0,0\n10,2\n")
-    out, seek = tmp_path / "out", VideoReader._seek
+    out = tmp_path / "out"
     inspect(short_video, out, client, Settings(min_score=1, distance_log=log))
     inspect(short_video, out, client, Settings(min_score=1))
-    if not seeks_truly:
-
-        def late(video, *where):
-            return ((time + 0.5, frame) for time, frame in seek(video, *where))
-
-        monkeypatch.setattr(VideoReader, "_seek", late)
     shutil.rmtree(out / "report_files/frames")
     (out / "report_files/frames").mkdir()
     for kept in (report / "report_files/frames").glob("00000[0-5]*"):

@@ -2,15 +2,17 @@ import socket
 from fractions import Fraction
 from pathlib import Path
 
+import av
 import cv2
 import numpy as np
 import pytest
 
 from sewerlens.core.errors import InputError, VideoError
-from sewerlens.video.reader import TimedFrame, VideoReader
+from sewerlens.video.excerpts import read_excerpts
+from sewerlens.video.reader import VideoReader, read_in_groups
 from sewerlens.video.writer import VideoWriter
 from support.pictures import view
-from support.videos import join_tracks, write_video
+from support.videos import STEADY_GROUPS, join_tracks, write_video
 
 SCENE = view("roots", (160, 120)).pixels
 
@@ -244,9 +246,69 @@ def test_written_video_keeps_its_times(tmp_path):
     assert [frame.time for frame in read(tmp_path / "a.mp4", 0)[0]] == pytest.approx([0, 0.2, 1])
 
 
-@pytest.mark.parametrize(("codec", "suffix"), KINDS[::2])
-def test_excerpts_are_found_by_seeking(tmp_path, codec, suffix):
-    path = write_video(tmp_path / f"a.{suffix}", numbered(100) * 2, codec)
-    with VideoReader(path) as video:
-        time, pixels, _ = next(video.excerpts([(6, 7)], seek=True))
-        assert (time, index_of(TimedFrame(time, pixels()))) == pytest.approx((6, 50), abs=4)
+def from_timeline(video, step=1):
+    """Backwards, so that no frame comes from a decoder that has just passed the one before."""
+    frames = list(video.timeline())[::step]
+    return [(frame.time, frame.pixels()) for frame in reversed(frames)][::-1]
+
+
+@pytest.mark.parametrize(
+    ("codec", "suffix", "options", "in_groups"),
+    [
+        ("libx264", "mp4", {}, True),
+        ("libx264", "mkv", {"x264-params": "open-gop=1:b-adapt=0:bframes=4"}, True),
+        ("libx264", "ts", {"flags": "+ildct+ilme"}, True),
+        ("libx264", "h264", {"bf": "0"}, True),
+        ("libx264", "h264", {}, False),
+        ("libx264", "avi", {}, False),
+        ("libx265", "mp4", {}, True),
+        ("mpeg1video", "mpg", {}, True),
+        ("mpeg2video", "vob", {"bf": "2"}, True),
+        ("mpeg4", "avi", {}, True),
+        ("mjpeg", "avi", {}, True),
+        ("wmv2", "asf", {}, False),
+    ],
+)
+def test_a_frame_decoded_alone_is_the_same_frame(tmp_path, codec, suffix, options, in_groups):
+    path = write_video(tmp_path / f"a.{suffix}", numbered(40), codec, options=options)
+    if suffix in ("vob", "h264"):  # Its timestamps start again.
+        path.write_bytes(path.read_bytes() * 2)
+    frames, whole = read(path, rate=0)
+    readers = []
+    found = read_in_groups(path, lambda video: readers.append(video) or from_timeline(video))
+    assert (len(readers) == 1, readers[-1].end_time) == (in_groups, pytest.approx(whole.end_time))
+    assert [time for time, _ in found] == [frame.time for frame in frames]
+    np.testing.assert_array_equal([pixels for _, pixels in found], [at.pixels for at in frames])
+
+
+def test_groups_keep_the_display_shape_and_so_do_small_copies(tmp_path):
+    scene = view("roots", (768, 576)).pixels
+    stored = [cv2.resize(np.rot90(scene, -1), (540, 768))] * 14
+    path = write_video(tmp_path / "a.mp4", stored, pixel_aspect=Fraction(16, 15), rotation=90)
+    with VideoReader(path, in_groups=True) as video:
+        *_, last = video.timeline()
+        assert last.size == (768, 576)
+        assert cv2.absdiff(last.pixels(), scene).mean() < 3
+        half = cv2.resize(last.pixels(), (384, 288))
+        assert cv2.absdiff(last.small().pixels(), half).mean() < 1.5
+        assert cv2.absdiff(last.small().grey(), cv2.cvtColor(half, cv2.COLOR_BGR2GRAY)).mean() < 2
+
+
+@pytest.mark.parametrize(
+    ("fill", "offset"), [(b"\0" * 512, 30), (b"\xa7" * 40, 0)], ids=["zeroed", "overwritten"]
+)
+def test_damage_in_a_frame_that_nobody_asks_for_is_found(tmp_path, fill, offset):
+    noise = np.random.default_rng(0).integers(0, 30, (36, *SCENE.shape), np.uint8)
+    path = write_video(tmp_path / "a.mp4", list(SCENE // 2 + noise), options=STEADY_GROUPS)
+    with av.open(str(path)) as container:
+        start = list(container.demux())[17].pos + offset
+    data = path.read_bytes()
+    path.write_bytes(data[:start] + fill + data[start + len(fill) :])
+    gaps = read_in_groups(path, lambda video: from_timeline(video, step=12) and video.gaps)
+    assert gaps == [pytest.approx((17 / 25, 24 / 25))]
+
+
+def test_excerpts_are_the_nearest_frames_and_none_past_the_end(tmp_path):
+    path, found = write_video(tmp_path / "a.mp4", numbered(100)), {}
+    read_excerpts(path, [3.0, 0.81, 0.83, 9], lambda time, frame: found.update({time: frame.time}))
+    assert found == {0.81: 0.8, 0.83: 0.84, 3.0: 3.0}

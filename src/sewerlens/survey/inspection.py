@@ -31,12 +31,15 @@ from sewerlens.survey.scan.footage import FootageFiles
 from sewerlens.survey.scan.frame_cache import FrameCache
 from sewerlens.survey.scan.frames import ScannedFrame
 from sewerlens.survey.scan.models import Models
+from sewerlens.survey.scan.previews import Preview
 from sewerlens.survey.scan.sampling import scan_footage
+from sewerlens.survey.scan.stills import Still
 from sewerlens.survey.scan.stored import CounterSearch, Sampling, Scan, scan_id
 from sewerlens.survey.settings import Settings
 from sewerlens.survey.tracking.observe import best_sighting
 from sewerlens.survey.tracking.tracks import Track
-from sewerlens.video.reader import Preview, VideoReader
+from sewerlens.video.frame import Frame
+from sewerlens.video.reader import VideoReader
 
 _CLIP_THREADS = 4
 
@@ -161,13 +164,19 @@ class Inspection:
         detectors = Detectors(clients, lowest_score=self._sampling.lowest_score)
         filmstrip = Filmstrip(draft)
 
-        def keep(frame: ScannedFrame, jpeg: bytes, previews: tuple[Preview, ...]) -> None:
-            cache.add(frame, jpeg, previews)
-            if frame.moved:
-                filmstrip.offer(frame, jpeg)
+        def keep(scanned: ScannedFrame, frame: Frame | Still, previews: Sequence[Preview]) -> None:
+            cache.add(scanned, frame, previews)
+            if scanned.moved and frame.has_pixels:
+                filmstrip.offer(scanned, frame.pixels)
 
         scan = scan_footage(
-            self.files, detectors, self._sampling, self._search, keep, self.on_progress
+            self.files,
+            detectors,
+            self._sampling,
+            self._search,
+            keep,
+            self.on_progress,
+            filmstrip.clear,
         )
         times = tuple(frame.time for frame in filmstrip.samples)
         return scan.model_copy(update={"footage_hash": self.footage.hash, "filmstrip": times})
@@ -216,9 +225,7 @@ class Inspection:
         }
         keys = {*found.survey.pictures, *self._reviewed_pictures()}
         frames = _frames_named(scan, [key for key in keys if is_lacking(picture_file(key))])
-        cache.fetch(
-            self.files, [*frames, *(best_sighting(track).sample for track in clips.values())]
-        )
+        cache.fetch(self.files, frames, [best_sighting(track).sample for track in clips.values()])
         for frame in frames:
             path = draft / picture_file(picture_key(frame.time))
             path.parent.mkdir(parents=True, exist_ok=True)

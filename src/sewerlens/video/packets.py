@@ -25,6 +25,9 @@ _LEAST_LOST_SHARE = 0.02
 _AVI_CHUNK_HEADER_BYTES = 8
 _JOIN_WITHIN_PACKETS = 3
 _JOIN_SECONDS = 1.0
+_ZEROED = bytes(256)
+_JPEG_START = b"\xff\xd8"
+_HIGHEST_START_CODE = 0x1FF
 
 
 def video_packets(
@@ -43,6 +46,19 @@ def video_packets(
     if container.format.name == "mpegts":
         return _without_corrupt_but_at_joins(own)
     return (None if packet is None or packet.is_corrupt else packet for packet in own)
+
+
+def looks_sound(packet: VideoPacket) -> bool:
+    """Without decoding: whether it begins as a frame does, and holds no sector that was zeroed.
+
+    A frame begins with a start code, the length of its first part, or JPEG's mark. It may end in
+    any number of zeros, with which encoders fill up a constant bit rate.
+    """
+    data = bytes(packet)
+    start = int.from_bytes(data[:4])
+    begins_well = 0 < start <= max(len(data), _HIGHEST_START_CODE) or data[:2] == _JPEG_START
+    zeros = data.find(_ZEROED)
+    return begins_well and (zeros < 0 or data.count(0, zeros) == len(data) - zeros)
 
 
 def _until_error(

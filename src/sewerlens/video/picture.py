@@ -1,14 +1,13 @@
 """Decoded frames to the picture that a player shows: progressive, square pixels, upright."""
 
 import threading
-from collections.abc import Callable
 from fractions import Fraction
-from functools import partial
+from typing import NamedTuple
 
 import av
 import cv2
 import numpy as np
-from av.video.reformatter import VideoReformatter
+from av.video.reformatter import ColorRange, VideoReformatter
 
 from sewerlens.core.contract import check_image_size
 from sewerlens.core.decoding import Array, Pixels, Size
@@ -17,63 +16,101 @@ SKETCH_HEIGHT = 120
 
 _THUMBNAIL = (64, 48)
 _SAME_SHAPE_SHARE = 0.15
+# A small copy is halved for as long as its longer and shorter side keep these lengths.
+_SMALL_SIDES = (320, 224)
+_PLANAR_FORMATS = ("yuv420p", "yuvj420p", "yuv422p", "yuvj422p", "yuv444p", "yuvj444p", "yuv411p")
+# Video's own range of brightness, which leaves room below black and above white.
+_BLACK, _WHITE = 16, 235
+
+
+class _Reformatters(threading.local):
+    """One for each thread and use, since setting one up costs more than running it."""
+
+    def __init__(self) -> None:
+        self.full, self.small, self.planar = (VideoReformatter() for _ in range(3))
+
+
+_reformatters = _Reformatters()
+
+
+class SmallCopy(NamedTuple):
+    """A frame in the display shape, but 320 to 640 pixels long if it was longer.
+
+    It serves everything but the counter and the report's pictures. It stays in the decoder's own
+    colours, as I420 `planes` [H * 3 / 2, W], since brightness alone is mostly all that is needed.
+    """
+
+    planes: Array
+    colorspace: int
+    is_full_range: bool
+    rotation: int
+
+    def pixels(self) -> Pixels:
+        """BGR [H, W, 3]."""
+        frame = av.VideoFrame.from_numpy_buffer(self.planes, "yuv420p")
+        frame.colorspace = self.colorspace
+        frame.color_range = ColorRange.JPEG if self.is_full_range else ColorRange.MPEG
+        converted = _reformatters.small.reformat(frame, format="bgr24", threads=1)
+        return _upright(converted.to_ndarray(), self.rotation)
+
+    def grey(self) -> Pixels:
+        """[H, W], from 0 for black to 255 for white."""
+        grey = self.planes[: len(self.planes) * 2 // 3]
+        if not self.is_full_range:
+            gain = 255 / (_WHITE - _BLACK)
+            grey = cv2.addWeighted(grey, gain, grey, 0, -_BLACK * gain)
+        return _upright(grey, self.rotation)
 
 
 class PictureConverter:
     """Converts one stream's frames; `pixel_aspect` is a stored pixel's width over its height.
 
     Where a recorder changes its resolution midway, the pictures keep their first height, as in a
-    player's window, so that boxes and the counter stay in their places.
+    player's window, so that boxes and the counter stay in their places. Any thread may use it.
     """
 
     def __init__(self, pixel_aspect: Fraction | None) -> None:
-        self._pixel_aspect = pixel_aspect or Fraction(1)
+        self._pixel_aspect = float(pixel_aspect or 1)
         self._first_size: Size | None = None
-        # One for each use, since setting one up costs more than running it.
-        self._converter, self._later_converter, self._shrinker, self._sketcher = (
-            VideoReformatter() for _ in range(4)
-        )
-        self._converting, self._filtering = threading.Lock(), threading.Lock()
+        self._rotation = 0
+        self._filtering = threading.Lock()
         self._field_graphs: dict[tuple[int, int, str], av.filter.Graph] = {}
 
     def __call__(self, frame: av.VideoFrame) -> Pixels:
-        """BGR [H, W, 3] in the display shape. Any thread may ask."""
-        source = self._progressive(frame)
-        with self._converting:
-            converted = self._converter.reformat(source, format="bgr24", threads=1)
+        """BGR [H, W, 3] in the display shape."""
+        converted = _reformatters.full.reformat(self._progressive(frame), format="bgr24", threads=1)
         pixels: Array = converted.to_ndarray()
         if pixels.shape[1::-1] != (size := self._size(frame)):
             pixels = cv2.resize(pixels, size, interpolation=cv2.INTER_LINEAR)
-        return _upright(pixels, frame.rotation)
+        return _upright(pixels, self._rotation)
 
-    def sketch(self, frame: av.VideoFrame) -> Pixels:
-        """A small grey copy in the display shape, whose shorter side is `SKETCH_HEIGHT`."""
-        size = _sketch_size(self._size(frame))
-        small = self._sketcher.reformat(frame, *size, "gray", interpolation="AREA", threads=1)
-        return _upright(small.to_ndarray(), frame.rotation)
-
-    def later(self, frame: av.VideoFrame, longest_side: int) -> Callable[[], Pixels]:
-        """A function that gives the picture shrunk, and may be called on one other thread."""
+    def size(self, frame: av.VideoFrame) -> Size:
+        """The width and height of its picture."""
         width, height = self._size(frame)
-        scale = min(1, longest_side / max(width, height))
-        size = (max(1, round(width * scale)), max(1, round(height * scale)))
-        source = self._progressive(frame)
-        if scale < 0.5:  # A large frame would hold too much memory while it waits.
-            source = self._shrinker.reformat(
-                source, *size, interpolation="FAST_BILINEAR", threads=1
-            )
-        return partial(self._preview, source, size, frame.rotation)
+        return (height, width) if round(self._rotation / 90) % 2 else (width, height)
 
-    def _preview(self, frame: av.VideoFrame, size: Size, rotation: int) -> Pixels:
-        small = self._later_converter.reformat(
-            frame, *size, "bgr24", interpolation="FAST_BILINEAR", threads=1
-        )
-        return _upright(small.to_ndarray(), rotation)
+    def small(self, frame: av.VideoFrame) -> SmallCopy:
+        """Shrunk plane by plane, which is several times faster than FFmpeg's scaler."""
+        width, height = _small_size(self._size(frame))
+        step = 2 if frame.interlaced_frame else 1
+        if frame.format.name not in _PLANAR_FORMATS:
+            frame = _reformatters.planar.reformat(frame, format="yuv444p", threads=1)
+        sizes = (width, height), *[(width // 2, height // 2)] * 2
+        shrunk = [
+            _shrunk(_rows_of(plane)[::step], size).ravel()
+            for plane, size in zip(frame.planes, sizes, strict=True)
+        ]
+        is_full_range = frame.color_range == ColorRange.JPEG or "yuvj" in frame.format.name
+        planes = np.concatenate(shrunk).reshape(-1, width)
+        return SmallCopy(planes, frame.colorspace, is_full_range, self._rotation)
 
     def _size(self, frame: av.VideoFrame) -> Size:
         size = max(1, round(frame.width * self._pixel_aspect)), frame.height
         check_image_size(*size)  # A stream may grow midway, or state an absurd pixel shape.
-        first_width, first_height = self._first_size = self._first_size or size
+        if self._first_size is None:
+            # Only the container's own decoder knows the rotation, and it gives the first frame.
+            self._first_size, self._rotation = size, frame.rotation
+        first_width, first_height = self._first_size
         width = max(1, round(size[0] * first_height / size[1]))
         # PAL's, NTSC's and computers' frames differ in shape, and all fill one screen.
         if abs(width / first_width - 1) < _SAME_SHAPE_SHARE:
@@ -94,7 +131,7 @@ class PictureConverter:
                 width=frame.width,
                 height=frame.height,
                 format=frame.format,
-                time_base=frame.time_base,
+                time_base=frame.time_base or Fraction(1),
             )
             graph.link_nodes(source, graph.add("field", "top"), graph.add("buffersink")).configure()
         self._field_graphs[shape].vpush(frame)
@@ -105,6 +142,28 @@ def _upright(pixels: Array, rotation: int) -> Pixels:
     return np.ascontiguousarray(np.rot90(pixels, round(rotation / 90) % 4))
 
 
+def _rows_of(plane: av.video.plane.VideoPlane) -> Array:
+    rows = np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)
+    return rows[: plane.height, : plane.width]
+
+
+def _small_size(size: Size) -> Size:
+    """Even, since colour is stored at half resolution."""
+    factor = 1
+    while max(size) >= 2 * factor * _SMALL_SIDES[0] and min(size) >= 2 * factor * _SMALL_SIDES[1]:
+        factor *= 2
+    width, height = (2 * max(1, round(side / factor / 2)) for side in size)
+    return width, height
+
+
+def _shrunk(plane: Array, size: Size) -> Array:
+    """By halves at most, since a larger bilinear step would skip pixels."""
+    while (shape := plane.shape[::-1]) != size:
+        width, height = (max(to, side // 2) for to, side in zip(size, shape, strict=True))
+        plane = cv2.resize(plane, (width, height), interpolation=cv2.INTER_LINEAR)
+    return plane
+
+
 def _sketch_size(size: Size) -> Size:
     width, height = (
         min(round(side / min(size) * SKETCH_HEIGHT), 4 * SKETCH_HEIGHT) for side in size
@@ -113,10 +172,10 @@ def _sketch_size(size: Size) -> Size:
 
 
 def sketch(pixels: Pixels) -> Pixels:
-    """Like `PictureConverter.sketch`, from a picture that has been converted already."""
-    grey = cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY)
-    size = _sketch_size((pixels.shape[1], pixels.shape[0]))
-    return np.asarray(cv2.resize(grey, size, interpolation=cv2.INTER_AREA))
+    """A grey copy of a BGR or grey picture, whose shorter side is `SKETCH_HEIGHT`."""
+    grey = cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY) if pixels.ndim == 3 else pixels
+    width, height = _sketch_size((pixels.shape[1], pixels.shape[0]))
+    return _shrunk(_shrunk(grey, (2 * width, 2 * height)), (width, height))
 
 
 def thumbnail(pixels: Pixels) -> Pixels:

@@ -2,44 +2,36 @@
 
 import contextlib
 import itertools
-import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Self, TypeVar
 
 import av
-from av.video.stream import VideoStream
+from av.video.frame import PictureType
 
 from sewerlens.core.contract import check_image_size
+from sewerlens.core.cores import usable_cores
 from sewerlens.core.decoding import Pixels
 from sewerlens.core.errors import ImageError, VideoError
+from sewerlens.core.pipeline import in_order
+from sewerlens.video.clock import TIME_SLACK, FrameClock, slot_of
 from sewerlens.video.container import camera_streams, main_stream, open_video, stream_seconds
 from sewerlens.video.ending import is_cut_short
-from sewerlens.video.packets import video_packets
+from sewerlens.video.frame import Frame, Kind
+from sewerlens.video.groups import Decoders, NotInGroupsError, grouped_frames
+from sewerlens.video.packets import VideoPacket, video_packets
 from sewerlens.video.picture import PictureConverter
 
-PREVIEW_RATE = 6
-# Previews are made only this near to a sampled frame.
-PREVIEW_REACH_SECONDS = 2.0
+Result = TypeVar("Result")
 
 # More than the cores, since frames wait on each other: with three, a tenth of the time is idle.
 _DECODER_THREADS = 8
-_PREVIEW_SIDE = 480
-_TIME_SLACK = 1e-3
-# Timestamps that go back further than this have restarted, as in recordings joined end to end.
-_RESTART_SECONDS = 1.0
+# Each holds its group's frames until their turn comes.
+_MOST_GROUPS_AT_ONCE = 6
+_LARGE_PIXELS = 1_000_000
 # Containers round their length, and the last frame may be held a little.
 _LENGTH_SLACK_SECONDS = 1.0
-_SEEK_BEYOND_SECONDS = 3.0
-
-
-class Preview(NamedTuple):
-    """A small copy of the frame at `time`. Few are wanted, so `pixels` makes it on demand."""
-
-    time: float
-    pixels: Callable[[], Pixels]
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,37 +40,17 @@ class TimedFrame:
 
     time: float
     pixels: Pixels
-    previews: tuple[Preview, ...] = ()
-
-
-class DecodedFrame(NamedTuple):
-    """A frame as the decoder gave it. Most are never looked at, so pictures are made on demand."""
-
-    time: float
-    frame: av.VideoFrame
-    converter: PictureConverter
-
-    def pixels(self) -> Pixels:
-        """As in a `TimedFrame`."""
-        return self.converter(self.frame)
-
-    def sketch(self) -> Pixels:
-        """A small grey copy."""
-        return self.converter.sketch(self.frame)
-
-    def preview(self) -> Preview:
-        """A copy for clips."""
-        return Preview(self.time, self.converter.later(self.frame, _PREVIEW_SIDE))
 
 
 class VideoReader:
     """One pass over a file. After it, `gaps` holds the stretches that were damaged or missing.
 
-    `notes` holds what else a user should know of how the file was read.
+    `notes` holds what else a user should know of how the file was read. If it `is_large`, few of
+    its frames should be held at once. For `in_groups`, see `read_in_groups`.
     """
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
+    def __init__(self, path: Path, *, in_groups: bool = False) -> None:
+        self._path, self._in_groups = path, in_groups
         self._container = open_video(path)
         self._is_avi = self._container.format.name == "avi"
         self._stream = main_stream(self._container)
@@ -90,14 +62,12 @@ class VideoReader:
         except (ImageError, VideoError) as error:
             self._container.close()
             raise VideoError(str(error)) from error
-        # Decoding is the longest job, so it takes whatever the other threads leave idle.
-        decoder.thread_type, decoder.thread_count = "FRAME", _DECODER_THREADS
         self._convert = PictureConverter(self._stream.sample_aspect_ratio)
         self._frame_seconds = 1 / float(self._stream.guessed_rate or 25)
-        self._origin = (self._container.start_time or 0) / av.time_base
+        origin = (self._container.start_time or 0) / av.time_base
+        self._clock = FrameClock(self._frame_seconds, origin, may_start_late=self._is_avi)
+        self.is_large = decoder.width * decoder.height > _LARGE_PIXELS
         self.duration = self._declared_duration()
-        self.every_frame = False
-        self.end_time = 0.0
         self.gaps: list[tuple[float, float]] = []
         self.notes: list[str] = []
         if len(cameras := camera_streams(self._container)) > 1:
@@ -115,38 +85,38 @@ class VideoReader:
         if isinstance(error, av.FFmpegError) and not isinstance(error, OSError):
             raise VideoError(f"video cannot be processed ({error.strerror})") from error
 
+    @property
+    def end_time(self) -> float:
+        """Of the last frame that was read."""
+        return self._clock.end_time
+
     def frames(self, rate: float) -> Iterator[TimedFrame]:
         """The first frame of each 1/`rate` seconds, or every frame if `rate` is 0."""
         last_slot = -1
-        for frame in self.decoded(rate):
-            if not rate or slot_of(frame.time, rate) > last_slot:
-                last_slot = slot_of(frame.time, rate)
-                yield TimedFrame(frame.time, frame.pixels())
+        for time, frame in self._sound_frames(rate):
+            if not rate or slot_of(time, rate) > last_slot:
+                last_slot = slot_of(time, rate)
+                yield TimedFrame(time, self._convert(frame))
 
-    def decoded(self, rate: float) -> Iterator[DecodedFrame]:
-        """Those frames and all that they depend on; while `every_frame` is set, the rest too."""
-        return (DecodedFrame(*timed, self._convert) for timed in self._sound_frames(rate))
+    def timeline(self) -> Iterator[Frame]:
+        """Every frame. In groups, none is decoded yet."""
+        return self._grouped_frames() if self._in_groups else self._decoded_frames()
 
-    def excerpts(
-        self, stretches: Sequence[tuple[float, float]], *, seek: bool
-    ) -> Iterator[tuple[float, Callable[[], Pixels], Callable[[], Pixels]]]:
-        """Each frame within the stretches, which are in order: its time, picture and preview.
+    def decode_ahead(self, wanted: Iterable[tuple[Frame, bool]]) -> Iterator[Frame]:
+        """Those frames of the `timeline`, decoded several groups at a time.
 
-        Without `seek`, all that lies before is decoded too, so the times are those of `frames`.
+        Each comes with whether it is to keep its pixels, or only a small copy.
         """
 
-        def preview(frame: av.VideoFrame) -> Pixels:
-            return self._convert.later(frame, _PREVIEW_SIDE)()
+        def decoded(frames: dict[Frame, bool]) -> Iterable[Frame]:
+            if group := next(iter(frames)).group:
+                group.decode(frames, is_done=True)
+            return frames
 
-        frames = self._sound_frames(0)
-        for start, end in stretches:
-            if seek and start > self.end_time + _SEEK_BEYOND_SECONDS:
-                frames = self._seek(start, 0)
-            for time, frame in frames:
-                if time >= start:
-                    yield time, partial(self._convert, frame), partial(preview, frame)
-                if time >= end:
-                    break
+        if not self._in_groups:
+            return (frame for frame, _ in wanted)
+        groups = (dict(own) for _, own in itertools.groupby(wanted, lambda pair: pair[0].group))
+        return itertools.chain.from_iterable(in_order(decoded, groups, _groups_at_once()))
 
     def fault(self) -> VideoError | None:
         """After `frames`: what was not read, if anything."""
@@ -169,54 +139,55 @@ class VideoReader:
         whole = self._container.duration  # The sound may run longer than the picture.
         return stream_seconds(self._container, stream) or (whole / av.time_base if whole else None)
 
-    def _seek(self, start: float, rate: float) -> Iterator[tuple[float, av.VideoFrame]]:
-        """Frames from a key frame at or before `start`. Some containers seek too late."""
-        for lead in (0, 2, 12, 60, start + 60):
-            with contextlib.suppress(av.FFmpegError):
-                self._container.seek(round(max(0, start - lead + self._origin) * av.time_base))
-            frames = self._sound_frames(rate, midway=True)
-            first = list(itertools.islice(frames, 1))
-            if first and first[0][0] <= start + _TIME_SLACK:
-                break
-        return itertools.chain(first, frames)
+    def _grouped_frames(self) -> Iterator[Frame]:
+        if is_cut_short(self._path, self._container.format.name):
+            raise NotInGroupsError
+        decoders = Decoders(self._stream.codec_context, _groups_at_once())
+        yield from grouped_frames(
+            self._stream, self._packets(), self._clock, self._convert, decoders
+        )
+        if self._ends_early():
+            raise NotInGroupsError
 
-    def _sound_frames(
-        self, rate: float, *, midway: bool = False
-    ) -> Iterator[tuple[float, av.VideoFrame]]:
-        """Frames with their times. After damage or a seek, none is trusted before a key frame."""
-        damaged, time = midway, -self._frame_seconds
+    def _decoded_frames(self) -> Iterator[Frame]:
+        for time, decoded in self._sound_frames(0):
+            kind = Kind.BOTH_WAYS if decoded.pict_type == PictureType.B else Kind.FORWARD
+            frame = Frame(time, Kind.KEY if decoded.key_frame else kind, self._convert)
+            frame.fill(decoded)
+            yield frame
+
+    def _sound_frames(self, rate: float) -> Iterator[tuple[float, av.VideoFrame]]:
+        """Frames with their times. After damage, none is trusted before a key frame."""
+        damaged = False
         for frame in self._decode(rate):
             if frame is None or frame.is_corrupt or (damaged and not frame.key_frame):
                 damaged = True
                 continue
-            time = self._time_of(frame, time)
-            if damaged and not midway and time > self.end_time + _TIME_SLACK:
-                self.gaps.append((self.end_time, time))
+            sound_until, time = self.end_time, self._time_of(frame)
+            if damaged and time > sound_until + TIME_SLACK:
+                self.gaps.append((sound_until, time))
             damaged = False
-            held = float(frame.duration * frame.time_base) if frame.time_base else 0
-            self.end_time = time + (held or self._frame_seconds)
             yield time, frame
-        damaged = damaged or is_cut_short(self._path, self._container.format.name)
-        if damaged or (self.duration or 0) > self.end_time + _LENGTH_SLACK_SECONDS:
+        if damaged or is_cut_short(self._path, self._container.format.name) or self._ends_early():
             self.gaps.append((self.end_time, max(self.duration or 0, self.end_time)))
 
-    def _time_of(self, frame: av.VideoFrame, previous: float) -> float:
-        following = previous + self._frame_seconds
+    def _ends_early(self) -> bool:
+        return (self.duration or 0) > self.end_time + _LENGTH_SLACK_SECONDS
+
+    def _time_of(self, frame: av.VideoFrame) -> float:
         # AVI stores only decoding times, which come out in the order of showing, but late.
-        stamp = frame.dts if self._is_avi else frame.pts
-        if stamp is None or frame.time_base is None:
-            return following
-        stamped = float(stamp * frame.time_base)
-        if self._is_avi and not self.end_time and stamped < _RESTART_SECONDS:
-            self._origin = stamped
-        if stamped - self._origin < previous - _RESTART_SECONDS:
-            self._origin = stamped - following
-        return max(stamped - self._origin, previous, 0.0)
+        stamp, tick = frame.dts if self._is_avi else frame.pts, frame.time_base or 0
+        seconds = None if stamp is None or not tick else float(stamp * tick)
+        return self._clock.next(seconds, float(frame.duration * tick))
+
+    def _packets(self) -> Iterator["VideoPacket | None"]:
+        return video_packets(self._path, self._container, self._stream, self._frame_seconds)
 
     def _decode(self, rate: float) -> Iterator[av.VideoFrame | None]:
         """Frames in the order of showing, with None wherever data was lost."""
         decoder = self._stream.codec_context
-        for packet in video_packets(self._path, self._container, self._stream, self._frame_seconds):
+        decoder.thread_type, decoder.thread_count = "FRAME", _DECODER_THREADS
+        for packet in self._packets():
             if packet is not None:
                 decoder.skip_frame = "DEFAULT" if self._may_be_sampled(packet, rate) else "NONREF"
                 with contextlib.suppress(av.FFmpegError):
@@ -228,23 +199,29 @@ class VideoReader:
             decoder.flush_buffers()
             yield None
 
-    def _may_be_sampled(self, packet: "av.Packet[VideoStream]", rate: float) -> bool:
+    def _may_be_sampled(self, packet: VideoPacket, rate: float) -> bool:
         """If not, and no other frame depends on it, the frame need not be decoded at all."""
-        if (
-            self.every_frame
-            or not rate
-            or self._is_avi
-            or packet.pts is None
-            or packet.time_base is None
-        ):
+        if not rate or self._is_avi or packet.pts is None or packet.time_base is None:
             return True
-        time = float(packet.pts * packet.time_base) - self._origin
+        time = float(packet.pts * packet.time_base) - self._clock.origin
         step = float((packet.duration or 0) * packet.time_base)
-        if abs(step - self._frame_seconds) > _TIME_SLACK:
+        if abs(step - self._frame_seconds) > TIME_SLACK:
             return True
-        return slot_of(time, rate) != slot_of(time - step - _TIME_SLACK, rate)
+        return slot_of(time, rate) != slot_of(time - step - TIME_SLACK, rate)
 
 
-def slot_of(time: float, rate: float) -> int:
-    """Which 1/`rate` of a second a frame falls in."""
-    return math.floor((time + _TIME_SLACK) * rate)
+def read_in_groups(path: Path, read: Callable[[VideoReader], Result]) -> Result:
+    """`read` a video of which only the wanted frames are decoded.
+
+    At the first sign of damage, or if its groups cannot be decoded apart, `read` is called a second
+    time, with a reader that decodes every frame and so can tell what is lost.
+    """
+    with contextlib.suppress(NotInGroupsError), VideoReader(path, in_groups=True) as video:
+        return read(video)
+    with VideoReader(path) as video:
+        return read(video)
+
+
+def _groups_at_once() -> int:
+    """One for each core, and one whose frames are being used."""
+    return min(usable_cores() + 1, _MOST_GROUPS_AT_ONCE)

@@ -165,5 +165,5 @@ def _is_outdone(folder: Path, scan: Scan) -> bool:
     if earlier is None or ReportFolder(folder).has_review:
         return False
     pictures = {frame.fingerprint for frame in scan.frames}
-    shared = [frame.fingerprint in pictures for frame in earlier.inspected]
+    shared = [frame.fingerprint in pictures for frame in earlier.inspected if frame.fingerprint]
     return sum(shared) >= _SAME_RECORDING_SHARE * len(shared)

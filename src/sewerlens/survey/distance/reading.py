@@ -2,6 +2,7 @@
 
 import math
 from collections import deque
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 
 from sewerlens.core.decoding import Pixels
@@ -15,7 +16,7 @@ from sewerlens.survey.scan.frames import ScannedFrame
 from sewerlens.survey.scan.stored import CounterSearch
 
 # While the whole picture is searched, later frames wait.
-_WAITING_BYTES = 100 << 20
+_WAITING_BYTES = 24 << 20
 
 
 def second_of(time: float) -> int:
@@ -26,8 +27,8 @@ def second_of(time: float) -> int:
 class CounterReadings:
     """Gathers what the counter shows. This base reads nothing."""
 
-    def look(self, frame: ScannedFrame, pixels: Pixels) -> None:
-        """Take each sampled frame, in order."""
+    def look(self, frame: ScannedFrame, pixels: Callable[[], Pixels] | None) -> None:
+        """Take each sampled frame, in order. One that was not decoded has no `pixels`."""
 
     def finish(self, progress: PictureProgress) -> Choice:
         """The readings, after the last frame."""
@@ -48,19 +49,20 @@ class _VideoCounter(CounterReadings):
         self._second: int | None = None
         self._radii = 0.0
         self._was_unseen = False
-        self._unread: tuple[ScannedFrame, Pixels] | None = None
+        self._unread: tuple[ScannedFrame, Callable[[], Pixels]] | None = None
 
-    def look(self, frame: ScannedFrame, pixels: Pixels) -> None:
+    def look(self, frame: ScannedFrame, pixels: Callable[[], Pixels] | None) -> None:
         width, height = frame.size
         if self._region and (self._region[0] >= width or self._region[1] >= height):
             raise InputError(f"the counter's region is outside the {width}x{height} picture")
         self._radii += abs(frame.advance or 0)
-        self._unread = frame, pixels
-        if second_of(frame.time) != self._second:
-            self._read(frame, pixels)
+        if pixels:
+            self._unread = frame, pixels
+            if second_of(frame.time) != self._second:
+                self._read(frame, pixels)
 
-    def _read(self, frame: ScannedFrame, pixels: Pixels) -> None:
-        self._unread = None
+    def _read(self, frame: ScannedFrame, picture: Callable[[], Pixels]) -> None:
+        self._unread, pixels = None, picture()
         waiting, most = self._waiting, _WAITING_BYTES // pixels.nbytes
         while waiting and (waiting[0].done() or len(waiting) > most):
             waiting.popleft().result()
@@ -90,8 +92,8 @@ class _StillCounters(CounterReadings):
         self._region = region
         self._figures: Series = {}
 
-    def look(self, frame: ScannedFrame, pixels: Pixels) -> None:
-        if figure := read_still(pixels, self._region):
+    def look(self, frame: ScannedFrame, pixels: Callable[[], Pixels] | None) -> None:
+        if pixels and (figure := read_still(pixels(), self._region)):
             self._figures[frame.time] = figure
 
     def finish(self, progress: PictureProgress) -> Choice:

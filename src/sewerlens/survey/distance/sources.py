@@ -21,7 +21,7 @@ _MOST_NAMED = 5
 
 @dataclass(frozen=True)
 class Distances:
-    """`rows` has the distance at the first frame of each second, as in `distances.csv`.
+    """`rows` has the distance at one frame of each second, as in `distances.csv`.
 
     `end` has that of the very last frame.
     """
@@ -40,8 +40,9 @@ class Distances:
 
 def measure_distances(scan: Scan, log: DistanceLog | None, unit: Unit | None) -> Distances:
     """From the log if there is one, and in `unit` if one is asked for."""
-    seconds = itertools.groupby((frame.time for frame in scan.frames), second_of)
-    times = [next(within) for _, within in seconds]
+    seconds = itertools.groupby(scan.frames, lambda frame: second_of(frame.time))
+    # The counter is read only in frames that were decoded.
+    times = [min(within, key=lambda frame: not frame.counter).time for _, within in seconds]
     last = [frame.time for frame in scan.frames[-1:]]
     if log:
         odometer = _from_log(scan, log, unit)

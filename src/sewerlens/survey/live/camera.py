@@ -9,8 +9,8 @@ from sewerlens.standards.pipes import METRES
 from sewerlens.survey.distance.choice import choose_counter
 from sewerlens.survey.distance.progress import PictureProgress
 from sewerlens.survey.distance.search import NumberSearch
+from sewerlens.survey.scan.legs import MEASURING_RATE
 from sewerlens.survey.scan.missed import VIEW_METRES
-from sewerlens.survey.scan.pacing import MEASURING_RATE
 from sewerlens.survey.scan.roll import RollMeter
 from sewerlens.survey.scan.travel import PipeView, measure_step
 from sewerlens.video.picture import sketch

@@ -11,10 +11,12 @@ import numpy as np
 from sewerlens.core.decoding import Array
 from sewerlens.core.drawing import draw_boxes
 from sewerlens.survey.records import Box
-from sewerlens.survey.scan.frame_cache import SECONDS_AFTER, FrameCache
+from sewerlens.survey.scan.frame_cache import FrameCache
+from sewerlens.survey.scan.previews import SECONDS_AFTER
 from sewerlens.survey.tracking.observe import best_sighting
 from sewerlens.survey.tracking.tracks import Track
-from sewerlens.video.reader import PREVIEW_RATE, VideoReader
+from sewerlens.video.frame import PREVIEW_RATE
+from sewerlens.video.reader import VideoReader
 from sewerlens.video.writer import VideoWriter
 
 _ANNOTATED_RATE = 8

@@ -1,9 +1,13 @@
 """The models that feed a report, asked together."""
 
+import operator
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeVar
 
+import numpy as np
+
 from sewerlens.client.client import Client
+from sewerlens.core.decoding import Size
 from sewerlens.core.detections import Detections
 from sewerlens.core.errors import ModelReplacedError
 from sewerlens.survey.records import ModelUsed
@@ -29,9 +33,17 @@ class Detectors:
     ) -> None:
         self._clients = clients
         self._lowest_score = lowest_score
+        self._manifests = [client.refresh_manifest() for client in clients]
         self.models = tuple(
-            ModelUsed.of(client.model_name, client.refresh_manifest()).at(min_score)
-            for client in clients
+            ModelUsed.of(client.model_name, manifest).at(min_score)
+            for client, manifest in zip(clients, self._manifests, strict=True)
+        )
+
+    def is_enough(self, size: Size) -> bool:
+        """Whether a copy of that size holds all the detail that the models would take in."""
+        return all(
+            (any if model.resize == "letterbox" else all)(map(operator.ge, size, model.canvas))
+            for model in self._manifests
         )
 
     def fill(self, jobs: Iterable[Job]) -> Iterator[Job]:
@@ -60,8 +72,9 @@ class Detectors:
 def _record(frame: ScannedFrame, found: Detections, model: ModelUsed) -> None:
     if found.model_id != model.model_id:
         raise ModelReplacedError(f"the server's model '{model.name}' was replaced meanwhile")
+    scale = np.divide(frame.size * 2, found.image_size * 2)  # It may have seen a small copy.
     # Rounded, since digits that mean nothing would be most of the stored scan.
-    scores, boxes = found.scores.astype(float).round(4), found.xyxy.astype(float).round(2)
+    scores, boxes = found.scores.astype(float).round(4), (found.xyxy * scale).round(2)
     if found.features is not None:
         frame.features = found.features
     frame.seen += [

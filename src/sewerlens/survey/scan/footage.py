@@ -11,9 +11,10 @@ from sewerlens.core.files import read_image
 from sewerlens.core.pipeline import read_ahead
 from sewerlens.survey.records import Stretch
 from sewerlens.survey.scan.pacing import Sample, take_samples
-from sewerlens.video.reader import TimedFrame, VideoReader
+from sewerlens.survey.scan.stills import Still
+from sewerlens.video.reader import VideoReader
 
-_DECODED_AHEAD = 12
+_DECODED_AHEAD = 6
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,7 @@ class StillsFootage(Footage):
     def samples(self, rate: float) -> Generator[Sample, None, None]:
         for position, path in enumerate(self.paths):
             try:
-                yield Sample(TimedFrame(position, decode(read_image(path)).pixels))
+                yield Sample(Still(position, decode(read_image(path)).pixels))
             except ImageError as error:
                 self._unread.append(Stretch(reason=str(error), image=self.name(position)))
 

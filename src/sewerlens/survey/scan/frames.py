@@ -73,7 +73,8 @@ class ScannedFrame:
         features: The first model's grid, which is kept only until `novelty` has been made of it.
         novelty: [rows, columns] How unlike the rest of the pipe each part of the picture is, or
             0 on a caption or glare. None if the camera has not moved since a frame that has it.
-        fingerprint: A checksum of the picture, by which it is known when it is read again.
+        fingerprint: A checksum of the picture, by which another copy of the recording is known.
+            It is 0 in the frames that not every scan decodes.
     """
 
     time: float

@@ -15,7 +15,7 @@ from sewerlens.survey.records import ModelUsed, Stretch
 from sewerlens.survey.scan.frames import ScannedFrame, progress_of
 
 # Raised when a scan of the same footage would now hold something else.
-SAMPLING_VERSION = 3
+SAMPLING_VERSION = 4
 # A scan serves every threshold from here up.
 LOWEST_SCORE = 0.05
 
