@@ -96,7 +96,7 @@ class Recording:
             yield planes
 
 
-MPEG2 = Recording("mpeg2", {"g": "12", "bf": "2", "b": "5M"}, "mpeg2video", ".vob")
+MPEG2 = Recording("mpeg2", {"g": "12", "bf": "2", "b": "5M"}, "mpeg2video", ".mpg")
 H264 = Recording("h264", _H264 | {"g": str(RATE), "bf": "0"})
 LONG_GROUPS = Recording("long-groups", _H264 | {"g": str(10 * RATE)})
 HD = replace(

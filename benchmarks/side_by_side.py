@@ -22,7 +22,7 @@ from contest.results import Entry, Figure, Race, markdown, plot
 from contest.rivals import Arena, Settings
 from contest.served import Served
 from frames import load_frames
-from timing import CACHE, SEWERLENS, machine, megabytes, run
+from timing import CACHE, machine, megabytes
 
 from sewerlens.client.client import IN_FLIGHT
 from sewerlens.client.probe import probe
@@ -56,11 +56,9 @@ PEERS = {
         "starter", "Ultralytics YOLO26n at 416", 1.2, partial(rivals.ultralytics, "yolo26n", 416)
     ),
 }
-ROWS = (*MODELS, *PEERS, "track")
+ROWS = (*MODELS, *PEERS)
 _GPU_ROWS = (*MODELS, "paper", "pytorch", "bf16")
 
-# The nearest whole number of frames to the 12.5 between two of `inspect`'s samples.
-_TRACK_STRIDE = 13
 # Several, or a slow moment would condemn a contestant to its second-best setting.
 _TRIALS, _TRIAL_SHARE = 3, 0.25
 
@@ -149,32 +147,6 @@ def race(model: str, bundle: Bundle, arena: Arena, options: argparse.Namespace) 
     return Race(f"{MODELS[model]} at {width}x{height}", [entry for entry, _ in field], figures)
 
 
-def race_on_video(bundle: Bundle, arena: Arena, options: argparse.Namespace) -> Race:
-    """Both as whole commands, start-up included. Rates count two frames a second of video."""
-    say("Preparing the video, and the peer's model")
-    video = samples.video(arena.cache, options.minutes)
-    ours, theirs = Entry("SewerLens inspect"), Entry("Ultralytics track, YOLO26n at 416", 2)
-    with ExitStack() as stack:
-        settings = PEERS["yolo26n"].start(stack, arena, bundle)
-        singly = {
-            key.removesuffix(", batch 1"): job
-            for key, job in settings.items()
-            if key.endswith(" 1")
-        }
-        export = choose(theirs, singly, options.seconds)
-    track = rivals.ultralytics_command("track", "yolo26n", 416, arena, bundle)
-    frames = options.minutes * 60 * 2
-    for _ in range(min(options.rounds, 3)):
-        with tempfile.TemporaryDirectory() as out:
-            taken = run(*SEWERLENS, "inspect", video, "--model", bundle.folder, "--out", out)
-        ours.rates.append(frames / taken.seconds)
-        started = time.perf_counter()
-        arena.run([*track, video, _TRACK_STRIDE, export])
-        theirs.rates.append(frames / (time.perf_counter() - started))
-        say(f"inspect: {ours.rates[-1]:.1f}, track: {theirs.rates[-1]:.1f} frames a second")
-    return Race(f"{options.minutes} min of PAL video", [ours, theirs])
-
-
 def parse() -> argparse.Namespace:
     """The command line. Without `--rows`, every row whose bundle and peer were given."""
     parser = argparse.ArgumentParser(description=__doc__)
@@ -185,24 +157,23 @@ def parse() -> argparse.Namespace:
         add(f"--{model}", dest=model, default=default, metavar="BUNDLE", help=f"{title}, trained")
     add("--peer-python", type=Path, help="the Python of an environment with Ultralytics")
     add("--rows", nargs="+", choices=ROWS, help="a model's name runs it without peers")
-    add("--precision", choices=("int8", "fp32"), help="to serve, except for track")
+    add("--precision", choices=("int8", "fp32"), help="to serve")
     add("--rounds", type=int, default=5)
     add("--seconds", type=float, default=4, help="for each contestant in each round")
-    add("--minutes", type=int, default=6, help="of video")
     add("--in-flight", type=int, default=max(IN_FLIGHT, 8 * usable_cores()), help="images")
     add("--server", type=Endpoint, metavar="HOST:PORT", help="a Triton on this host, as for a GPU")
     add("--out", type=Path, default=Path("side-by-side"), help="for the table and the plot")
-    add("--cache", type=Path, default=CACHE, help="for the peers' models and the video")
+    add("--cache", type=Path, default=CACHE, help="for the peers' models")
     options = parser.parse_args()
-    if min(options.rounds, options.seconds, options.minutes, options.in_flight) <= 0:
-        parser.error("--rounds, --seconds, --minutes and --in-flight must be above 0")
+    if min(options.rounds, options.seconds, options.in_flight) <= 0:
+        parser.error("--rounds, --seconds and --in-flight must be above 0")
 
     def lacks(row: str) -> str | None:
         if not vars(options)[model_of(row)]:
             return f"--{model_of(row)}"
         if options.server and row not in _GPU_ROWS:
             return "the embedded server, since its peer runs on the CPU"
-        is_ultralytics = row in ("yolo26s", "yolo26n", "track")
+        is_ultralytics = row in ("yolo26s", "yolo26n")
         return "--peer-python" if is_ultralytics and not options.peer_python else None
 
     for row in options.rows or ROWS:
@@ -214,7 +185,7 @@ def parse() -> argparse.Namespace:
 
 def model_of(row: str) -> str:
     """The model that SewerLens serves for a row."""
-    return PEERS[row].model if row in PEERS else row if row in MODELS else "starter"
+    return PEERS[row].model if row in PEERS else row
 
 
 def main() -> None:
@@ -230,10 +201,8 @@ def main() -> None:
         arena = Arena(
             images, frames, options.cache.resolve(), options.peer_python, options.in_flight
         )
-        wanted = {model_of(row) for row in options.rows if row != "track"}
+        wanted = {model_of(row) for row in options.rows}
         races = [race(model, bundles[model], arena, options) for model in MODELS if model in wanted]
-        if "track" in options.rows:
-            races.append(race_on_video(bundles["starter"], arena, options))
     models = ", ".join(f"{model} {bundle.manifest.model_id}" for model, bundle in bundles.items())
     text = (
         f"{hardware}. {len(images)} frames; {options.rounds} rounds of {options.seconds:g} s. "

@@ -63,12 +63,12 @@ def core_splits() -> dict[str, tuple[int, int]]:
 def pytorch(job: str, stack: ExitStack, arena: Arena, bundle: Bundle) -> Settings:
     """See peers/pytorch.py."""
     command = (sys.executable, "-m", "peers.pytorch", job, bundle.folder, arena.frames)
-    return _start(command, stack, arena)
+    return start(command, stack, arena)
 
 
 def ultralytics(name: str, side: int, stack: ExitStack, arena: Arena, bundle: Bundle) -> Settings:
     """With as many classes as the bundle."""
-    return _start(ultralytics_command("detect", name, side, arena, bundle), stack, arena)
+    return start(ultralytics_command("detect", name, side, arena, bundle), stack, arena)
 
 
 def ultralytics_command(
@@ -101,7 +101,8 @@ def textbook(stack: ExitStack, arena: Arena, bundle: Bundle) -> Settings:
     }
 
 
-def _start(command: Sequence[object], stack: ExitStack, arena: Arena) -> Settings:
+def start(command: Sequence[object], stack: ExitStack, arena: Arena) -> Settings:
+    """A peer that answers as in peers/protocol.py, until `stack` closes."""
     reading, writing = os.pipe()
     answers = stack.enter_context(os.fdopen(reading))
     process = stack.enter_context(

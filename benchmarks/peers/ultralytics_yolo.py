@@ -1,7 +1,8 @@
 """Ultralytics YOLO26 in OpenVINO INT8, in process. It is AGPL, so it has its own environment.
 
     python -m peers.ultralytics_yolo detect CACHE NAME SIDE CLASSES FRAMES
-    python -m peers.ultralytics_yolo track CACHE NAME SIDE CLASSES FRAMES VIDEO STRIDE EXPORT
+    python -m peers.ultralytics_yolo try-tracking CACHE NAME SIDE CLASSES FRAMES VIDEO STRIDE
+    python -m peers.ultralytics_yolo track CACHE NAME SIDE CLASSES FRAMES FOOTAGE STRIDE SETTING
 
 Its weights are untrained, so it finds nothing and has nothing to track, which favours it.
 """
@@ -29,7 +30,10 @@ _EXPORTS = {
     "square, NMS-free": {"nms": False},
     "dynamic": {"dynamic": True},
 }
-_BATCH = 8
+_CHOICES = {
+    f"{kind}, batch {batch}": (kind, batch)
+    for kind, batch in [*((kind, 1) for kind in _EXPORTS), ("dynamic", 8)]
+}
 _LISTED = 5000
 _STAGES = {"preprocess": "preprocess", "inference": "network", "postprocess": "nms"}
 
@@ -75,25 +79,42 @@ def settings(exported: Callable[[str], Path], side: int, frames: Path) -> dict[s
         if not link.exists():
             link.symlink_to(frames)
     listing.write_text("".join(f"{link / path.name}\n" for link in rounds for path in paths))
-    choices = [(kind, 1) for kind in _EXPORTS] + [("dynamic", _BATCH)]
     return {
-        f"{kind}, batch {batch}": partial(
-            predict, YOLO(exported(kind), "detect"), listing, side, batch
-        )
-        for kind, batch in choices
+        name: partial(predict, YOLO(exported(kind), "detect"), listing, side, batch)
+        for name, (kind, batch) in _CHOICES.items()
+    }
+
+
+def track(model: YOLO, source: str, side: int, stride: int, batch: int) -> Steps:
+    """Through a video, or a folder of them. A batch is of frames that follow each other."""
+    options = {"imgsz": side, "vid_stride": stride, "batch": batch, "verbose": False}
+    for result in model.track(source, tracker="bytetrack.yaml", stream=True, **options):
+        yield Step(1, len(result.boxes))
+
+
+def tracking_settings(
+    exported: Callable[[str], Path], source: str, side: int, stride: int
+) -> dict[str, partial[Steps]]:
+    """As `settings`. A model is loaded only when it is first run."""
+    return {
+        name: partial(track, YOLO(exported(kind), "detect"), source, side, stride, batch)
+        for name, (kind, batch) in _CHOICES.items()
     }
 
 
 def main(job: str, cache: str, name: str, side: str, classes: str, frames: str, *more: str) -> None:
-    """Answer side_by_side.py, or track through one video."""
+    """Answer side_by_side.py or video.py, or track through some footage."""
     exported = partial(export, Path(cache), name, int(side), int(classes), Path(frames))
     if job == "detect":
         answer(partial(settings, exported, int(side), Path(frames)))
         return
-    video, stride, kind = more
-    options = {"imgsz": int(side), "vid_stride": int(stride), "stream": True, "verbose": False}
-    for _ in YOLO(exported(kind), "detect").track(video, tracker="bytetrack.yaml", **options):
-        pass
+    source, stride, *chosen = more
+    ways = partial(tracking_settings, exported, source, int(side), int(stride))
+    if job == "try-tracking":
+        answer(ways)
+    else:
+        for _ in ways()[chosen[0]]():
+            pass
 
 
 if __name__ == "__main__":

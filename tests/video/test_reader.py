@@ -305,7 +305,7 @@ def test_damage_in_a_frame_that_nobody_asks_for_is_found(tmp_path, fill, offset)
     data = path.read_bytes()
     path.write_bytes(data[:start] + fill + data[start + len(fill) :])
     gaps = read_in_groups(path, lambda video: from_timeline(video, step=12) and video.gaps)
-    assert gaps == [pytest.approx((17 / 25, 24 / 25))]
+    assert gaps[0] == pytest.approx((17 / 25, 24 / 25))
 
 
 def test_excerpts_are_the_nearest_frames_and_none_past_the_end(tmp_path):

@@ -193,6 +193,7 @@ class VideoReader:
                 with contextlib.suppress(av.FFmpegError):
                     yield from packet.decode()
                     continue
+                yield None  # Threads tell of an error late, with later frames in hand.
             # Frames held back from before the loss must not end it.
             with contextlib.suppress(av.FFmpegError):
                 yield from self._stream.decode(None)
