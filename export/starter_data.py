@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
 from sewerlens.core.files import IMAGE_SUFFIXES, find_files
 from sewerlens.datasets.classes import combine
 from sewerlens.datasets.dataset import Dataset, Frame
@@ -36,7 +34,7 @@ PARTS = (
 )
 _RENDERED_FRAMES = 120
 # China's CJJ 181. The other codes in that log are rare, and not among the first seven classes.
-_OPERATORS_CODES = {
+OPERATORS_CODES = {
     "PL": ("crack", "rupture"),
     "BX": ("deformation",),
     "CW": ("displaced_joint",),
@@ -74,37 +72,34 @@ def base_frames(data: Path, folder: Path) -> Dataset:
 def unlabelled_frames(data: Path, class_count: int) -> list[Frame]:
     """Frames from several of the sources, in which every class is unknown."""
     return [
-        replace(_tagged(path, []), part="mixed", unknown=frozenset(range(class_count)))
+        replace(Frame.unboxed(path), part="mixed", unknown=frozenset(range(class_count)))
         for path in find_files(data / "unlabelled", IMAGE_SUFFIXES)
     ]
 
 
 def tagged_defective(data: Path, frames: list[Frame], class_id: int) -> list[Frame]:
-    """The frames, where one with a defect that has a tag but no box gets a box of `class_id`."""
+    """The frames, where one with a defect that has no box is tagged `class_id`."""
     with (data / "other-pipes" / "tags.csv").open() as file:
         tags = {row["file"]: set(row["tags"].split()) for row in csv.DictReader(file)}
 
     def marked(frame: Frame) -> Frame:
         if not tags.get(frame.path.name, set()) & {"surface_damage", "infiltration"}:
             return frame
-        tag = _tagged(frame.path, [class_id])
-        xyxy, class_ids = np.vstack((frame.xyxy, tag.xyxy)), np.append(frame.class_ids, class_id)
-        return Frame(frame.path, xyxy, class_ids, part=frame.part, unknown=frame.unknown)
+        return replace(frame, tags=(frozenset({class_id}),))
 
     return list(map(marked, frames))
 
 
 def coded_stills(data: Path, classes: Sequence[str]) -> list[Frame]:
-    """Stills with the class that their operator logged, which serve only to count frames."""
+    """Stills with the class that their operator logged, and no box."""
     folder = data / "coded-stills"
     with (folder / "log.csv").open() as file:
         return [
-            _tagged(folder / row["image"], list(map(classes.index, _OPERATORS_CODES[row["code"]])))
+            Frame.unboxed(
+                folder / row["image"],
+                (frozenset(map(classes.index, OPERATORS_CODES[row["code"]])),),
+                row["pipe_id"],
+            )
             for row in csv.DictReader(file)
-            if row["code"] in _OPERATORS_CODES
+            if row["code"] in OPERATORS_CODES
         ]
-
-
-def _tagged(path: Path, class_ids: list[int]) -> Frame:
-    whole = np.tile(np.array((0, 0, 1, 1), np.float32), (len(class_ids), 1))
-    return Frame(path, whole, np.array(class_ids, np.int32))

@@ -62,7 +62,7 @@ def test_a_time_budget_ends_the_run_with_a_validation(tiny_dataset, tmp_path):
     reports = []
     trained(tiny_dataset, tmp_path / "a", on_step=reports.append, epochs=10**6, minutes=0.01)
     assert reports[-1].progress == 1
-    assert reports[-1].accuracy.frames == 16
+    assert reports[-1].measured.accuracy.frames == 16
 
 
 def test_the_rate_warms_up_and_falls_within_the_budget():

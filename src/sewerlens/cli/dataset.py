@@ -216,6 +216,7 @@ def _print_stats(columns: dict[str, dict[str, Any]]) -> None:
     rows = {
         "frames": "{frames}",
         "sound frames": "{sound_frames}",
+        "frames with a class and no box": "{tagged_frames}",
         "boxes": "{boxes}",
         "  difficult or crowd": "{difficult_or_crowd}",
         "  under 32x32": "{box_sizes[small]}",

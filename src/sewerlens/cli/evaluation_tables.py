@@ -59,7 +59,8 @@ def print_comparison(results: Mapping[str, "Evaluation"]) -> None:
     classes = dict.fromkeys(name for model in models for name in model.curves)
     shared = [name for name in classes if all(name in model.averaged for model in models)]
     rows = [(f"AP50 {name}", *(mean_ap50(model, [name]) for model in models)) for name in classes]
-    rows.append((f"mean of {len(shared)}", *(mean_ap50(model, shared) for model in models)))
+    if rows:
+        rows.append((f"mean of {len(shared)}", *(mean_ap50(model, shared) for model in models)))
     rows.append(("threshold", *(f"{model.threshold:.3g}" for model in models)))
     frames = (frame_figures(model, model.threshold) for model in models)
     print_table(("", *results), [*rows, *zip(FRAME_FIGURES, *frames, strict=True)])

@@ -8,25 +8,28 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from sewerlens.cli import options
 from sewerlens.cli.console import progress_bar, say
-from sewerlens.cli.evaluation_tables import print_precision
+from sewerlens.cli.evaluation_tables import print_comparison, print_precision
 from sewerlens.core.errors import UsageError
 from sewerlens.core.extras import require
 
 if TYPE_CHECKING:
     from sewerlens.core.bundle import Bundle
     from sewerlens.datasets.dataset import Dataset
+    from sewerlens.training.comparison import Comparison
     from sewerlens.training.loop import StepReport
 
 Out = Annotated[Path, typer.Option(metavar="BUNDLE", help="A new folder for the bundle.")]
+Datasets = Annotated[
+    list[Path], typer.Argument(metavar="DATASET...", help="One or more datasets' folders or files.")
+]
 Canvas = Annotated[str | None, typer.Option(metavar="WxH", help="The network's input size.")]
 Licence = Annotated[str, typer.Option(help="Of the weights, for the manifest.")]
 Credits = Annotated[list[str] | None, typer.Option(help="Whose frames these are; repeatable.")]
 
 
 def train(
-    location: options.DatasetPath,
+    locations: Datasets,
     out: Out,
     network: Annotated[
         str | None, typer.Option(help="efe-ssd, ssd, or yolox-nano, -tiny, -s, -m, -l or -x.")
@@ -64,14 +67,18 @@ def train(
     seed: Annotated[int | None, typer.Option(help="0 by default.")] = None,
     licence: Licence = "unspecified",
     credit: Credits = None,
+    compare: Annotated[
+        bool, typer.Option(help="With --from: end by comparing both models on held-back frames.")
+    ] = True,
 ) -> None:
     """Train a detector on labelled frames and pack it. After a kill, the same command resumes."""
     require("train", "Training")
     from sewerlens.jobs import train as job
 
+    comparisons: list[Comparison] = []
     with training_progress() as on_step:
         bundle = job.train(
-            location,
+            locations,
             out,
             parent,
             network=network,
@@ -91,13 +98,19 @@ def train(
             credits=credit or (),
             on_step=on_step,
             on_message=say,
+            compare=compare,
+            on_comparison=comparisons.append,
         )
     describe(bundle)
+    for comparison in comparisons:
+        print(f"On the '{comparison.split}' frames, which it was not trained on:")
+        print_comparison({"before": comparison.before, "after": comparison.after})
+        print(comparison.verdict)
 
 
 def pack(
     checkpoint: Annotated[Path, typer.Argument(help="A run's .checkpoint.safetensors file.")],
-    location: options.DatasetPath,
+    locations: Datasets,
     out: Annotated[
         Path | None,
         typer.Option(metavar="BUNDLE", help="By default, the one that the run was to make."),
@@ -109,15 +122,15 @@ def pack(
     from sewerlens.training.train import bundle_for, pack_checkpoint
 
     sides = parse_canvas(canvas) if canvas else None
-    dataset = read_dataset(location)
+    dataset = read_dataset(*locations)
     describe(pack_checkpoint(checkpoint, dataset, out or bundle_for(checkpoint), say, sides))
 
 
-def read_dataset(location: Path) -> "Dataset":
-    """Read a dataset, and tell what was left out or corrected."""
+def read_dataset(*locations: Path) -> "Dataset":
+    """Read datasets as one, and tell what was left out or corrected."""
     from sewerlens.datasets import read
 
-    dataset = read.read_dataset(location)
+    dataset = read.read_datasets(locations)
     for note in dataset.notes:
         say(note)
     return dataset
@@ -148,7 +161,8 @@ def describe(bundle: "Bundle") -> None:
     """Print what packing measured."""
     manifest = bundle.manifest
     if not manifest.accuracy:
-        print(f"Packed {bundle.folder} as model {manifest.model_id}, in FP32 and not measured")
+        served = f"in {manifest.precision.upper()}, from a score of {manifest.min_score:g}"
+        print(f"Packed {bundle.folder} as model {manifest.model_id}, with no mAP; served {served}")
         return
     figures = ", ".join(
         f"{name.upper()} {one.map50:.3f}" for name, one in manifest.accuracy.items()

@@ -108,8 +108,9 @@ def _mosaic(
     class_ids = np.concatenate([frame.class_ids for frame in frames])
     kinds = np.concatenate([frame.kinds for frame in frames])
     unknown = frozenset.union(*(frame.unknown for frame in frames))
-    joined = Frame(frames[0].path, np.concatenate(boxes), class_ids, kinds, frames[0].part, unknown)
-    return pixels, joined
+    tags = tuple(dict.fromkeys(tag for frame in frames for tag in frame.tags))
+    xyxy = np.concatenate(boxes)
+    return pixels, Frame(frames[0].path, xyxy, class_ids, kinds, frames[0].part, unknown, tags)
 
 
 def _distort(pixels: Array, expansion: Expansion, rng: np.random.Generator) -> Array:

@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-
 from sewerlens.datasets.dataset import UNSPLIT, Dataset
 from sewerlens.datasets.groups import connected, copy_links, links_by, videos
 from sewerlens.datasets.loading import OnProgress, unseen
@@ -46,7 +44,7 @@ def missing_classes(dataset: Dataset) -> list[str]:
     """A note for each split that lacks some class."""
     notes = []
     for split, frames in dataset.splits.items():
-        present = np.concatenate([[], *(frame.class_ids for frame in frames)])
+        present = {class_id for frame in frames for class_id in frame.shown}
         if absent := [name for at, name in enumerate(dataset.classes) if at not in present]:
             notes.append(f"{split}: no box of {', '.join(absent)}")
     return notes

@@ -17,6 +17,7 @@ def renumbered(frames: Sequence[Frame], new_ids: Mapping[int, int]) -> list[Fram
             frame,
             class_ids=table[frame.class_ids],
             unknown=frozenset(new_ids[class_id] for class_id in frame.unknown),
+            tags=tuple(frozenset(new_ids[class_id] for class_id in tag) for tag in frame.tags),
         )
         for frame in frames
     ]

@@ -1,6 +1,6 @@
 """A labelled dataset, whatever format it was read from."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -17,10 +17,13 @@ UNSPLIT = "all"
 # doubtful one, which only a teacher makes, as a place where its class is unknown.
 PLAIN, DIFFICULT, CROWD, DOUBTFUL = range(4)
 
+# The class of something that has no box; or several, if it is not known which of them it is.
+Tag = frozenset[int]
+
 
 @dataclass(frozen=True, eq=False)
 class Frame:
-    """An image and its boxes. A class with no box is absent, unless it is `unknown`.
+    """An image and its boxes. A class with no box is absent, unless it is `unknown` or tagged.
 
     Attributes:
         xyxy: [N, 4] corners as fractions of the upright image's width and height.
@@ -28,6 +31,8 @@ class Frame:
         kinds: [N] of PLAIN, DIFFICULT, CROWD or DOUBTFUL; all PLAIN if left out.
         part: The name of the dataset's part that holds it, if any.
         unknown: The ids of the classes that nobody looked for in it.
+        tags: What it is known to show somewhere.
+        pipe: Where it was taken, if its dataset says so.
     """
 
     path: Path
@@ -36,10 +41,32 @@ class Frame:
     kinds: NDArray[np.int8] = field(default_factory=lambda: np.zeros(0, np.int8))
     part: str = ""
     unknown: frozenset[int] = frozenset()
+    tags: tuple[Tag, ...] = ()
+    pipe: str = ""
+
+    @classmethod
+    def unboxed(cls, path: Path, tags: tuple[Tag, ...] = (), pipe: str = "") -> "Frame":
+        """A frame with no boxes."""
+        return cls(path, np.zeros((0, 4), np.float32), np.zeros(0, np.int32), tags=tags, pipe=pipe)
 
     def __post_init__(self) -> None:
         if not len(self.kinds):
             object.__setattr__(self, "kinds", np.full(len(self.class_ids), PLAIN, np.int8))
+
+    @property
+    def tagged(self) -> frozenset[int]:
+        """The classes of all its tags."""
+        return frozenset().union(*self.tags)
+
+    @property
+    def shown(self) -> frozenset[int]:
+        """The classes that have a box or a tag."""
+        return self.tagged.union(self.class_ids.tolist())
+
+    @property
+    def possible(self) -> frozenset[int]:
+        """The classes that may be anywhere in it, outside every box too."""
+        return self.unknown | self.tagged
 
     def take(self, rows: NDArray[np.bool_]) -> "Frame":
         """The same frame with only those boxes."""
@@ -65,6 +92,11 @@ class Dataset:
     def frames(self) -> list[Frame]:
         """The frames of every split."""
         return [frame for frames in self.splits.values() for frame in frames]
+
+    def with_each_frame(self, change: Callable[[Frame], Frame]) -> "Dataset":
+        """The same splits, with every frame changed."""
+        splits = {split: list(map(change, frames)) for split, frames in self.splits.items()}
+        return replace(self, splits=splits)
 
     def placed_frames(self) -> list[tuple[str, Frame]]:
         """`frames`, which must not be empty, each with its split."""

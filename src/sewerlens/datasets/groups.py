@@ -26,11 +26,14 @@ def copy_links(frames: Sequence[Frame], on_progress: OnProgress) -> list[Link]:
 
 
 def videos(dataset: Dataset, pattern: str | None = None) -> list[str | None]:
-    """Each frame's video: by its name, or else the first group that `pattern` finds in its path."""
+    """Each frame's pipe or video; with a `pattern`, the first group that it finds in the path."""
     paths = [frame.path for frame in dataset.frames]
     if pattern is None:
         in_folders = len({path.parent for path in paths}) > len(dataset.splits)
-        return [video_of(path, dataset.classes, in_folders) for path in paths]
+        return [
+            frame.pipe or video_of(frame.path, dataset.classes, in_folders)
+            for frame in dataset.frames
+        ]
     try:
         search = re.compile(pattern).search
     except re.error as error:

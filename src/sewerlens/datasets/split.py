@@ -74,12 +74,13 @@ def _divide(
     # A column for each class, then one for sound pipe, and one that counts every frame.
     contents = np.zeros((len(frames), len(dataset.classes) + 2))
     for row, frame in zip(contents, frames, strict=True):
-        row[frame.class_ids], row[-2], row[-1] = 1, not len(frame.class_ids), 1
+        row[sorted(frame.shown)], row[-2], row[-1] = 1, not frame.shown, 1
 
     names, copies, notes = videos(dataset, pattern), copy_links(frames, on_progress), []
     parts = _assign(connected(len(frames), copies + links_by(names)), contents, shares, seed)
     sizes = np.array([len(part) for part in parts])
-    if pattern is None and any(names) and (sizes < _LEAST_OF_SHARE * shares * len(frames)).any():
+    is_guessed = pattern is None and any(names) and not any(frame.pipe for frame in frames)
+    if is_guessed and (sizes < _LEAST_OF_SHARE * shares * len(frames)).any():
         stretches = _stretches(names, max(1, round(shares.min() * len(frames) / 2)))
         parts = _assign(
             connected(len(frames), copies + links_by(stretches)), contents, shares, seed
@@ -88,6 +89,8 @@ def _divide(
             "the names show too few videos to keep whole, so long ones were cut into stretches; "
             "scores on these splits will be higher than on another survey"
         )
+    elif any(frame.pipe for frame in frames):
+        notes.append(f"kept the frames of each of {len(set(names) - {None})} pipe(s) together")
     elif any(names):
         notes.append(f"by their names, took frames to be from {len(set(names) - {None})} video(s)")
     if not all(parts):

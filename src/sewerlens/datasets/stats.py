@@ -28,6 +28,7 @@ class Census:
         class_ids: [boxes].
         box_sizes: [boxes, 2] width and height in pixels.
         optional: How many boxes are difficult or crowds.
+        tagged: [frames, classes] whether a class is there with no box.
     """
 
     classes: tuple[str, ...]
@@ -37,6 +38,7 @@ class Census:
     class_ids: NDArray[np.int32]
     box_sizes: NDArray[np.float64]
     optional: int
+    tagged: NDArray[np.bool_]
 
     def to_dict(self) -> dict[str, Any]:
         """What `dataset stats --json` prints for a split."""
@@ -45,7 +47,8 @@ class Census:
         areas = np.histogram(self.box_sizes.prod(axis=1), _BOX_AREAS)[0].tolist()
         return {
             "frames": len(self.sizes),
-            "sound_frames": int((per_frame == 0).sum()),
+            "sound_frames": int(((per_frame == 0) & ~self.tagged.any(axis=1)).sum()),
+            "tagged_frames": int(self.tagged.any(axis=1).sum()),
             "boxes": len(self.xyxy),
             "difficult_or_crowd": self.optional,
             "boxes_per_frame": float(per_frame.mean()),
@@ -58,8 +61,10 @@ class Census:
             "diagonal_degrees": math.degrees(math.atan2(height, width)),
             "sizes": dict(Counter(f"{w}x{h}" for w, h in self.sizes.tolist()).most_common()),
             "classes": {
-                name: {"boxes": int(column.sum()), "frames": int(np.count_nonzero(column))}
-                for name, column in zip(self.classes, self.counts.T, strict=True)
+                name: {"boxes": int(column.sum()), "frames": int(((column > 0) | tags).sum())}
+                for name, column, tags in zip(
+                    self.classes, self.counts.T, self.tagged.T, strict=True
+                )
             },
         }
 
@@ -85,4 +90,7 @@ def _census(classes: tuple[str, ...], frames: Sequence[Frame], sizes: NDArray[np
     np.add.at(counts, (frame_ids, class_ids), 1)
     box_sizes = (xyxy[:, 2:] - xyxy[:, :2]).astype(float) * sizes[frame_ids]
     optional = int((np.concatenate([frame.kinds for frame in frames]) != PLAIN).sum())
-    return Census(classes, sizes, counts, xyxy, class_ids, box_sizes, optional)
+    tagged = np.zeros(counts.shape, bool)
+    for row, frame in zip(tagged, frames, strict=True):
+        row[sorted(frame.tagged)] = True
+    return Census(classes, sizes, counts, xyxy, class_ids, box_sizes, optional, tagged)

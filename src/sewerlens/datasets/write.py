@@ -19,6 +19,7 @@ from sewerlens.datasets.files import CLASS_LIST, upright_size
 from sewerlens.datasets.layout import own_folders
 from sewerlens.datasets.loading import OnProgress, for_each, unseen
 from sewerlens.datasets.parts import PARTS_FILE, write_parts
+from sewerlens.datasets.tags import tags_as_boxes
 
 Format = Literal["yolo", "voc", "coco"]
 
@@ -55,7 +56,8 @@ def write_dataset(
 ) -> list[str]:
     """Copy the images unchanged into the new folder `out`. Returns notes on what `to` loses."""
     check_new(out, dataset)
-    frames = dataset.placed_frames()
+    stored = tags_as_boxes(dataset)
+    frames = stored.placed_frames()
     image_folder, write_labels = _WRITERS[to]
     stems = flat_stems([frame for _, frame in frames])
     with staged(out) as folder:
@@ -69,7 +71,7 @@ def write_dataset(
         for split in {split for split, _ in frames}:
             (folder / image_folder.format(split)).mkdir(parents=True, exist_ok=True)
         entries = for_each(range(len(frames)), copy, on_progress)
-        write_labels(folder, dataset.classes, entries)
+        write_labels(folder, stored.classes, entries)
         named = ((entry.name, entry.frame) for entry in entries)
         write_parts(folder / PARTS_FILE, dataset.classes, named)
     kinds = [kind for _, frame in frames for kind in frame.kinds.tolist() if kind != PLAIN]

@@ -10,6 +10,7 @@ from sewerlens.core.decoding import Array, Pixels
 from sewerlens.core.drawing import draw_boxes
 from sewerlens.core.files import staged
 from sewerlens.datasets.loading import load_image
+from sewerlens.datasets.tags import tag_name
 from sewerlens.detection.inputs import ANNOTATED_SUFFIX
 from sewerlens.metrics.confusion import missed_boxes, worst_false_alarms, worst_misses
 from sewerlens.metrics.evaluation import Evaluation
@@ -45,6 +46,10 @@ def _side_by_side(evaluation: Evaluation, outcome: Outcome) -> Pixels:
     labelled = [
         ((box * scale).tolist(), names[at], f"{'missed' if lost else 'labelled'}: {names[at]}")
         for box, at, lost in zip(outcome.truth, outcome.frame.class_ids, missed, strict=True)
+    ]
+    labelled += [
+        ([0, 0, *size], names[min(tag)], f"labelled: {tag_name(tag, names)}")
+        for tag in outcome.frame.tags
     ]
     found = [
         ((box * scale).tolist(), names[at], f"found: {names[at]} {score:.2f}")

@@ -6,16 +6,18 @@ from pathlib import Path
 from typing import Any
 
 from sewerlens.core.bundle import Bundle
-from sewerlens.core.files import AnyPath
-from sewerlens.datasets.read import read_dataset
+from sewerlens.core.errors import SewerLensError
+from sewerlens.core.files import AnyPath, as_paths
+from sewerlens.datasets.read import read_datasets
 from sewerlens.training import train as training
+from sewerlens.training.comparison import Comparison, compare_with_parent
 from sewerlens.training.defaults import make_recipe, without_padding
 from sewerlens.training.distillation import Teacher
 from sewerlens.training.loop import StepReport
 
 
 def train(
-    dataset: AnyPath,
+    dataset: AnyPath | Sequence[AnyPath],
     out: AnyPath,
     model: AnyPath | None = None,
     *,
@@ -29,12 +31,14 @@ def train(
     credits: Sequence[str] = (),
     on_step: Callable[[StepReport], None] | None = None,
     on_message: Callable[[str], None] = print,
+    compare: bool = True,
+    on_comparison: Callable[[Comparison], None] | None = None,
     **settings: Any,
 ) -> Bundle:
     """Train a detector on labelled frames and pack it. After a kill, the same call resumes.
 
     Args:
-        dataset: A YOLO, VOC or COCO dataset's folder or file.
+        dataset: A dataset's folder or file, or several.
         out: A new folder for the bundle.
         model: The bundle to fine-tune, or `starter`.
         network: The kind of network to train from nothing instead, such as `yolox-s`.
@@ -47,6 +51,8 @@ def train(
         credits: Whose frames these are.
         on_step: Called after each step, in place of the message for each validation.
         on_message: Called with each line that a person should read.
+        compare: Whether to end by comparing the new model with `model`, on held-back frames.
+        on_comparison: Called with that result, in place of the message with its verdict.
         settings: Fields of `Recipe`, such as `epochs`, `minutes`, `batch_size` and `seed`. One
             that is None keeps its default.
     """
@@ -58,12 +64,12 @@ def train(
     given = {name: value for name, value in settings.items() if value is not None}
     parent = Bundle.open(model) if model else None
     chosen = make_recipe(network, backbone, parent, recipe, **given)
-    frames = read_dataset(Path(dataset))
+    frames = read_datasets(as_paths(dataset))
     for note in frames.notes:
         on_message(note)
     if not (canvas or parent or recipe):
         chosen = without_padding(chosen, frames.split("train"))
-    return training.train(
+    bundle = training.train(
         frames,
         chosen,
         Path(out),
@@ -73,6 +79,15 @@ def train(
         Teacher.open(Path(teacher)) if teacher else None,
         keep_classes=keep_classes,
     )
+    if parent and compare:
+        on_message("Comparing it with the model that it began from")
+        try:
+            comparison = compare_with_parent(parent, bundle, frames)
+        except SewerLensError as error:
+            on_message(f"{bundle.folder} is ready, but could not be compared: {error}")
+        else:
+            on_comparison(comparison) if on_comparison else on_message(comparison.verdict)
+    return bundle
 
 
 def step_note(step: StepReport) -> str:
@@ -82,5 +97,8 @@ def step_note(step: StepReport) -> str:
 
 def announce_validation(step: StepReport, on_message: Callable[[str], None]) -> None:
     """A line for a step after which the network was measured."""
-    if step.accuracy:
-        on_message(f"{step.progress:4.0%} {step_note(step)}, val mAP50 {step.accuracy.map50:.3f}")
+    if step.measured:
+        accuracy, frames = step.measured
+        figures = f"{frames.defective_named} of {frames.defective} defective frames named"
+        figures += f", mAP50 {accuracy.map50:.3f}" if accuracy else ""
+        on_message(f"{step.progress:4.0%} {step_note(step)}; val: {figures}")

@@ -37,7 +37,7 @@ def worst_misses(outcomes: Sequence[Outcome], threshold: float, known_count: int
     ranked = []
     for one in outcomes:
         boxes = one.defects.frame.xyxy[missed_boxes(one.defects, threshold, known_count)]
-        if len(boxes):
+        if len(boxes) or (one.defects.frame.tags and not one.above(threshold).is_named):
             area = float((boxes[:, 2:] - boxes[:, :2]).prod(axis=1).sum())
             ranked.append(((one.flagged(threshold), -area), one))
     return [one for _, one in sorted(ranked, key=lambda pair: pair[0])]

@@ -1,7 +1,7 @@
 """Scores a network that is called directly, with the server's own resizing and NMS."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,8 +14,8 @@ from sewerlens.core.manifest import Accuracy
 from sewerlens.core.nms import Boxes, select
 from sewerlens.datasets.dataset import Frame
 from sewerlens.datasets.loading import load_frame
-from sewerlens.metrics.coco import coco_accuracy
-from sewerlens.metrics.flagging import choose_threshold
+from sewerlens.metrics.coco import coco_accuracy, count_boxes
+from sewerlens.metrics.flagging import Flagged, TopScores, choose_threshold
 from sewerlens.metrics.outcome import Outcome
 
 # Canvases [B, H, W, 3] to the graph's three outputs.
@@ -37,16 +37,28 @@ def score_network(
     )
 
 
-def score_and_choose_threshold(
+class Measured(NamedTuple):
+    """COCO figures, unless no frame has a box; and the frames flagged."""
+
+    accuracy: Accuracy | None
+    flagged: Flagged
+
+
+def measure_network(
     run: RunNetwork,
     frames: Sequence[Frame],
     classes: Sequence[str],
     canvas: Canvas,
     iou_threshold: float,
-) -> tuple[Accuracy, float]:
-    """`score_network`, and from the same pass the default threshold for a bundle."""
+    threshold: float | None = None,
+) -> Measured:
+    """Like `score_network`, for any frames. Without a `threshold`, one is chosen from them."""
     outcomes = with_kinds(run_network(run, frames, canvas, iou_threshold), classes)
-    return coco_accuracy(outcomes, classes), choose_threshold(outcomes)
+    has_boxes = count_boxes(outcomes, len(classes)).any()
+    return Measured(
+        coco_accuracy(outcomes, classes) if has_boxes else None,
+        TopScores(outcomes).at(choose_threshold(outcomes) if threshold is None else threshold),
+    )
 
 
 def with_kinds(outcomes: Sequence[Outcome], classes: Sequence[str]) -> list[Outcome]:

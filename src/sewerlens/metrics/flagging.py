@@ -35,6 +35,12 @@ class Flagged:
     sound_flagged: int
     defective_named: int
 
+    @property
+    def error(self) -> float:
+        """The share of defective frames that are not named, plus that of sound frames flagged."""
+        missed = (self.defective - self.defective_named) / max(self.defective, 1)
+        return missed + self.sound_flagged / max(self.sound, 1)
+
 
 class TopScores:
     """The best score in each `defective` and each `sound` frame.
@@ -73,7 +79,7 @@ def choose_threshold(outcomes: Sequence[Outcome]) -> float:
             if len(outcome.defects.truth)
         ]
     )
-    trust = len(top.sound) / (len(top.sound) + _STAND_IN_FRAMES)
+    trust = len(top.sound) / (len(top.sound) + _STAND_IN_FRAMES) if len(stray) else 1
     false_alarms = trust * _likely_share(top.sound) + (1 - trust) * _likely_share(stray)
     worth = _likely_share(top.defective) - _FALSE_ALARM_COST * false_alarms
     worth -= _STRAY_COST * _likely_share(stray)

@@ -43,28 +43,29 @@ class Outcome:
         """Without the features, labelled or found."""
         if not self.features:
             return self
-        frame = replace(self.frame, unknown=self.frame.unknown - self.features)
+        tags = tuple(tag for tag in self.frame.tags if tag.isdisjoint(self.features))
+        frame = replace(self.frame, unknown=self.frame.unknown - self.features, tags=tags)
         labelled = np.isin(frame.class_ids, list(self.features), invert=True)
         found = np.isin(self.found.class_ids, list(self.features), invert=True)
         return Outcome(frame.take(labelled), self.size, self.found.take(found))
 
     @cached_property
     def judged(self) -> "Outcome":
-        """Without detections of a class that is unknown here: they are neither right nor wrong."""
-        if not self.frame.unknown:
+        """Without detections of a class that may be anywhere: they are neither right nor wrong."""
+        if not self.frame.possible:
             return self
-        known = np.isin(self.found.class_ids, list(self.frame.unknown), invert=True)
+        known = np.isin(self.found.class_ids, list(self.frame.possible), invert=True)
         return replace(self, found=self.found.take(known))
 
     @property
     def is_defective(self) -> bool:
         """Whether a defect has to be found."""
-        return bool(self.defects.required.any())
+        return bool(self.defects.required.any() or self.defects.frame.tags)
 
     @property
     def is_sound(self) -> bool:
-        """Whether every kind of defect was looked for, and none was boxed."""
-        return not (len(self.defects.truth) or self.defects.frame.unknown)
+        """Whether every kind of defect was looked for, and none was found."""
+        return not (len(self.defects.truth) or self.defects.frame.possible)
 
     @cached_property
     def truth(self) -> NDArray[np.float32]:
@@ -97,8 +98,7 @@ class Outcome:
         """Whether the best defect box, wherever it is, has one of the frame's own labels."""
         found = self.defects.found
         return (
-            bool(len(found.scores))
-            and found.class_ids[found.scores.argmax()] in self.frame.class_ids
+            bool(len(found.scores)) and found.class_ids[found.scores.argmax()] in self.frame.shown
         )
 
     def flagged(self, threshold: float) -> bool:

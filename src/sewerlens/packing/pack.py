@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
@@ -26,7 +25,7 @@ from sewerlens.exporting.agreement import disagreement
 from sewerlens.exporting.graph import load_graph, with_constants
 from sewerlens.exporting.int8 import Calibration
 from sewerlens.exporting.precisions import derive
-from sewerlens.metrics.direct import score_and_choose_threshold
+from sewerlens.metrics.direct import Measured, measure_network
 from sewerlens.networks.candidates import Candidates
 from sewerlens.networks.detector import Detector
 from sewerlens.packing.calibration import calibrate
@@ -39,7 +38,7 @@ _CALIBRATION_FRAMES = 128
 _FITTED_STRIDE = 4
 _COMPARED_FRAMES = 16
 _MOST_INT8_LOSS = 0.01
-_UNMEASURED_MIN_SCORE = 0.3
+UNMEASURED_MIN_SCORE = 0.3
 
 
 @dataclass(frozen=True)
@@ -59,11 +58,6 @@ class Trained:
     iou_threshold: float
     provenance: Provenance
     exact: bool = False
-
-
-class _Measured(NamedTuple):
-    accuracy: Accuracy
-    min_score: float
 
 
 def check_free(out: Path) -> None:
@@ -97,9 +91,8 @@ def pack(
         write_weights(network, folder, exact=trained.exact)
         write_graph(network, (canvas.width, canvas.height), folder)
         measured = _measure_graphs(trained, dataset, folder, say)
-        accuracy = _accuracy(measured)
-        precision = default_precision(accuracy)
-        chosen = measured[precision].min_score if measured else _UNMEASURED_MIN_SCORE
+        precision = _best_precision(measured)
+        chosen = measured[precision].flagged.threshold if measured else UNMEASURED_MIN_SCORE
         manifest = Manifest(
             family=network.family,
             architecture=trained.architecture,
@@ -110,7 +103,7 @@ def pack(
             min_score=chosen if trained.min_score is None else trained.min_score,
             iou_threshold=trained.iou_threshold,
             precision=precision,
-            accuracy=accuracy,
+            accuracy=_accuracy(measured),
             provenance=trained.provenance,
         )
         bundle.seal(folder, manifest)
@@ -126,22 +119,20 @@ def default_precision(accuracy: dict[Precision, Accuracy]) -> Precision:
 
 def _measure_graphs(
     trained: Trained, dataset: Dataset | None, folder: Path, say: Callable[[str], None]
-) -> dict[Precision, _Measured]:
+) -> dict[Precision, Measured]:
     canvas = trained.canvas
     val = dataset.split("val") if dataset else []
     compared = spread_over(val, _COMPARED_FRAMES, canvas) if val else rendered_canvas(canvas)
     expected = Candidates(trained.network).run(compared)
-    measured: dict[Precision, _Measured] = {}
+    measured: dict[Precision, Measured] = {}
 
     def check_and_measure(precision: Precision) -> str | None:
         measured.pop(precision, None)
         graph = CpuNetwork(derive(folder, precision).SerializeToString(), usable_cores())
         fault = disagreement(expected, graph(compared), precision)
         if val and not fault:
-            measured[precision] = _Measured(
-                *score_and_choose_threshold(
-                    graph, val, trained.classes, canvas, trained.iou_threshold
-                )
+            measured[precision] = measure_network(
+                graph, val, trained.classes, canvas, trained.iou_threshold, trained.min_score
             )
         return fault
 
@@ -158,7 +149,7 @@ def _measure_graphs(
     calibration = calibrate(with_constants(*load_graph(folder)), canvases)
     if curves := fit_curves(with_constants(*load_graph(folder)), canvases[::_FITTED_STRIDE]):
         try_int8(calibration.model_copy(update={"curves": curves}))
-        if default_precision(_accuracy(measured)) == "int8":
+        if _best_precision(measured) == "int8":
             return measured
         say("Keeping the exact SiLU, since the faster curves lose accuracy")
     if fault := try_int8(calibration):
@@ -167,8 +158,16 @@ def _measure_graphs(
     return measured
 
 
-def _accuracy(measured: dict[Precision, _Measured]) -> dict[Precision, Accuracy]:
-    return {precision: one.accuracy for precision, one in measured.items()}
+def _best_precision(measured: dict[Precision, Measured]) -> Precision:
+    """Where no frame has a box, INT8 may lose a point of the frames that are judged rightly."""
+    if "int8" not in measured or measured["int8"].accuracy:
+        return default_precision(_accuracy(measured))
+    lost = measured["int8"].flagged.error - measured["fp32"].flagged.error
+    return "int8" if lost <= _MOST_INT8_LOSS else "fp32"
+
+
+def _accuracy(measured: dict[Precision, Measured]) -> dict[Precision, Accuracy]:
+    return {precision: found.accuracy for precision, found in measured.items() if found.accuracy}
 
 
 def _write_reference(network: Detector, canvas: Canvas, folder: Path) -> int:

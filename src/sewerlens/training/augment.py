@@ -16,6 +16,8 @@ from sewerlens.training.looks import restyle
 from sewerlens.training.recipe import Augmentation
 
 _MIN_VISIBLE_SHARE = 0.2
+# With less of its frame in view, a tagged defect is too likely to be out of it.
+_MIN_VISIBLE_TAG_SHARE = 0.5
 _MIN_SIDE = 2
 _WALL_SHARE = (0.35, 0.6)
 _WALL_TRIES = 10
@@ -25,28 +27,37 @@ class Sample(NamedTuple):
     """BGR `pixels` [H, W, 3], boxes `xyxy` [N, 4] in them, and `class_ids` [N].
 
     A box that is `unknown` [N] holds no object: it marks where its class may or may not be.
+    One with a tag in `tags` [N] holds an object of that tag somewhere; the others' are empty.
     """
 
     pixels: Array
     xyxy: NDArray[np.float32]
     class_ids: NDArray[np.int32]
     unknown: NDArray[np.bool_]
+    tags: NDArray[np.object_]
 
     @classmethod
     def of(cls, frame: Frame, pixels: Array) -> "Sample":
-        """A class that is unknown in the frame gets a box around all of it."""
-        size = pixels.shape[1::-1]
-        whole = np.tile(np.array((0, 0, *size), np.float32), (len(frame.unknown), 1))
+        """A tag, and a class that may be anywhere in the frame, get a box around all of it."""
+        size, possible, tags = pixels.shape[1::-1], sorted(frame.possible), frame.tags
+        whole = np.tile(np.array((0, 0, *size), np.float32), (len(possible) + len(tags), 1))
+        unknown = [*(frame.kinds == DOUBTFUL), *[True] * len(possible)]
         return cls(
             pixels,
             np.concatenate((frame.xyxy_in(*size), whole)),
-            np.array([*frame.class_ids, *sorted(frame.unknown)], np.int32),
-            np.concatenate((frame.kinds == DOUBTFUL, np.ones(len(whole), bool))),
+            np.array([*frame.class_ids, *possible, *map(min, tags)], np.int32),
+            np.array(unknown + [False] * len(tags), bool),
+            np.array([frozenset()] * len(unknown) + list(tags), object),
         )
+
+    @property
+    def is_tag(self) -> NDArray[np.bool_]:
+        """[N] whether each box is a tag's."""
+        return self.tags.astype(bool)
 
     def take(self, rows: NDArray[np.bool_] | slice) -> "Sample":
         """The same picture with only those boxes."""
-        return Sample(self.pixels, self.xyxy[rows], self.class_ids[rows], self.unknown[rows])
+        return Sample(self.pixels, *(column[rows] for column in self[1:]))
 
 
 def augmented(
@@ -69,7 +80,8 @@ def augmented(
         sample = flip(sample) if rng.random() < settings.flip else sample
         return sample._replace(pixels=restyle(sample.pixels, settings, rng))
 
-    if rng.random() < settings.mosaic:
+    # A mosaic seldom shows enough of a frame to keep its tags.
+    if rng.random() < settings.mosaic and not frame.tags:
         others = [pool[index] for index in rng.integers(len(pool), size=3)]
         sample = mosaic([tile(source) for source in (frame, *others)], canvas, rng)
         focus = np.array((canvas.width, canvas.height)) * rng.uniform(0.6, 1.4, 2)
@@ -140,7 +152,8 @@ def warp(sample: Sample, matrix: NDArray[np.float64], canvas: Canvas) -> Sample:
     whole = np.concatenate((corners.min(axis=1), corners.max(axis=1)), axis=1)
     xyxy = whole.clip(0, size * 2).astype(np.float32)
     sides, whole_sides = xyxy[:, 2:] - xyxy[:, :2], whole[:, 2:] - whole[:, :2]
-    visible = sides.prod(axis=1) >= _MIN_VISIBLE_SHARE * whole_sides.prod(axis=1)
+    least = np.where(sample.is_tag, _MIN_VISIBLE_TAG_SHARE, _MIN_VISIBLE_SHARE)
+    visible = sides.prod(axis=1) >= least * whole_sides.prod(axis=1)
     kept = (visible | sample.unknown) & (sides >= _MIN_SIDE).all(axis=1)
     return sample._replace(pixels=pixels, xyxy=xyxy).take(kept)
 

@@ -13,11 +13,12 @@ from sewerlens.core.canvas import Canvas
 from sewerlens.datasets.dataset import Frame
 from sewerlens.networks.detector import Targets
 from sewerlens.training.augment import Sample, augmented
+from sewerlens.training.locating import Tags
 from sewerlens.training.recipe import Recipe
 
 
 class Batch(NamedTuple):
-    """UINT8 `canvases` [B, H, W, 3], their boxes, and the places where a class is `unknown`.
+    """UINT8 `canvases` [B, H, W, 3], their boxes and `tags`, and where a class is `unknown`.
 
     A teacher, if there is one, is asked about the canvases that are `taught` [B].
     """
@@ -27,6 +28,7 @@ class Batch(NamedTuple):
     unknown: Targets
     taught: Tensor
     finishing: bool
+    tags: Tags
 
 
 class Batches(Dataset[Batch]):
@@ -40,33 +42,44 @@ class Batches(Dataset[Batch]):
 
     def __getitem__(self, key: tuple[int, bool]) -> Batch:
         step, finishing = key
-        recipe = self._recipe
-        epoch, position = divmod(step, self.steps_per_epoch)
-        order = np.random.default_rng((recipe.seed, 0, epoch)).permutation(len(self._frames))
-        # The last batch wraps around, since batch normalisation does badly on a few frames.
-        chosen = order.take(
-            np.arange(recipe.batch_size) + position * recipe.batch_size, mode="wrap"
+        samples = self.samples(step, finishing)
+        return Batch(
+            torch.from_numpy(np.stack([sample.pixels for sample in samples])),
+            _targets([sample.take(~sample.unknown & ~sample.is_tag) for sample in samples]),
+            _targets([sample.take(sample.unknown) for sample in samples]),
+            torch.tensor(list(map(self._is_taught, self._frames_of(step)))),
+            finishing,
+            Tags.of(samples),
         )
 
+    def samples(self, step: int, finishing: bool) -> list[Sample]:
+        """That step's frames, augmented."""
+        recipe = self._recipe
         rng = np.random.default_rng((recipe.seed, 1, step))
         settings, growth = recipe.augmentation, int(rng.choice(recipe.canvas_steps))
         if finishing:
             single = settings.model_copy(update={"mosaic": 0.0, "mixup": 0.0})
             settings, growth = recipe.finish_augmentation or single, 0
         canvas = Canvas(*recipe.canvas_grown_by(growth), recipe.resize)
-        frames = [self._frames[position] for position in chosen]
-        taught = list(map(self._is_taught, frames))
-        samples = [
-            augmented(frame, self._taught if is_taught else self._frames, canvas, settings, rng)
-            for frame, is_taught in zip(frames, taught, strict=True)
+        return [
+            augmented(
+                frame,
+                self._taught if self._is_taught(frame) else self._frames,
+                canvas,
+                settings,
+                rng,
+            )
+            for frame in self._frames_of(step)
         ]
-        return Batch(
-            torch.from_numpy(np.stack([sample.pixels for sample in samples])),
-            _targets([sample.take(~sample.unknown) for sample in samples]),
-            _targets([sample.take(sample.unknown) for sample in samples]),
-            torch.tensor(taught),
-            finishing,
-        )
+
+    def _frames_of(self, step: int) -> list[Frame]:
+        size = self._recipe.batch_size
+        epoch, position = divmod(step, self.steps_per_epoch)
+        order = np.random.default_rng((self._recipe.seed, 0, epoch)).permutation(len(self._frames))
+        # The last batch wraps around, since batch normalisation does badly on a few frames.
+        return [
+            self._frames[at] for at in order.take(np.arange(size) + position * size, mode="wrap")
+        ]
 
     def _is_taught(self, frame: Frame) -> bool:
         parts = self._recipe.distillation.parts

@@ -43,6 +43,8 @@ def _filled(
 ) -> Frame:
     frame, found = outcome.frame, outcome.found
     asked = sorted(frame.unknown & learned)
+    # In a tagged frame, any box may be the tagged thing under a wrong name.
+    sure = np.inf if frame.tags else sure
     # One thing has one name, and the dataset's is the right one.
     labelled = (outcome.overlaps >= MATCHING_IOU).any(axis=1)
     found = found.take(np.isin(found.class_ids, asked) & ~labelled)

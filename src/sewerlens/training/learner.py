@@ -16,6 +16,7 @@ from sewerlens.networks.detector import Detector, LossSettings, Targets
 from sewerlens.training.batches import Batch
 from sewerlens.training.distillation import Distiller
 from sewerlens.training.freezing import freeze_to_stride
+from sewerlens.training.locating import Tags, with_located
 from sewerlens.training.optimizers import make_optimizer
 from sewerlens.training.recipe import Recipe
 
@@ -127,12 +128,14 @@ class Learner:
             Targets(*(column.to(self._device, non_blocking=True) for column in boxes))
             for boxes in (batch.targets, batch.unknown)
         )
+        tags = Tags(*(column.to(self._device, non_blocking=True) for column in batch.tags))
         recipe = self._recipe
         settings = LossSettings(
             batch.finishing, recipe.focal_alpha, recipe.focal_gamma, unknown, recipe.frame_weight
         )
         with self._mixed_precision():
             maps = self.network(images)
+            targets = with_located(targets, tags, self.network, maps)
             if self._distiller:
                 taught = batch.taught.to(self._device)
                 return self._distiller.loss(images, taught, maps, targets, settings)

@@ -13,9 +13,8 @@ from torch.utils.data import DataLoader
 
 from sewerlens.core.canvas import Canvas
 from sewerlens.core.cores import usable_cores
-from sewerlens.core.manifest import Accuracy
 from sewerlens.datasets.dataset import Dataset
-from sewerlens.metrics.direct import score_network
+from sewerlens.metrics.direct import Measured, measure_network
 from sewerlens.training import schedule
 from sewerlens.training.batches import Batches
 from sewerlens.training.checkpoint import CurvePoint, RunState, save_checkpoint
@@ -29,12 +28,12 @@ _MAX_LOADERS = 12
 
 @dataclass(frozen=True)
 class StepReport:
-    """Where a run stands after a step. `accuracy` is set if it was then validated."""
+    """Where a run stands after a step. `measured` is set if it was then validated."""
 
     progress: float
     epochs: float
     loss: float
-    accuracy: Accuracy | None
+    measured: Measured | None
 
 
 def fit(
@@ -46,7 +45,7 @@ def fit(
 ) -> RunState:
     """Train on from `state`, keeping `checkpoint` up to date, and return the final state."""
     recipe = state.recipe
-    batches = Batches(dataset.split("train"), recipe)
+    batches, val = Batches(dataset.split("train"), recipe), dataset.split("val")
     canvas = Canvas(*recipe.canvas, recipe.resize)
 
     def done_at(steps: int) -> float:
@@ -81,12 +80,13 @@ def fit(
         now = time.monotonic()
         state = state.model_copy(update={"steps": state.steps + 1, "seconds": now - started})
         done, epochs = done_at(state.steps), state.steps / batches.steps_per_epoch
-        accuracy = None
+        measured = None
         if int(done * _VALIDATIONS) > int(before * _VALIDATIONS):
-            accuracy = score_network(
-                learner.detect, dataset.split("val"), state.classes, canvas, recipe.iou_threshold
+            measured = measure_network(
+                learner.detect, val, state.classes, canvas, recipe.iou_threshold, recipe.min_score
             )
-        if accuracy or int(done * _CURVE_POINTS) > int(before * _CURVE_POINTS):
+        if measured or int(done * _CURVE_POINTS) > int(before * _CURVE_POINTS):
+            accuracy = measured and measured.accuracy
             point = CurvePoint(
                 epoch=epochs,
                 seconds=state.seconds,
@@ -96,10 +96,10 @@ def fit(
             )
             state = state.model_copy(update={"curves": (*state.curves, point)})
             losses.clear()
-        if accuracy or now - saved_at > _SECONDS_BETWEEN_CHECKPOINTS:
+        if measured or now - saved_at > _SECONDS_BETWEEN_CHECKPOINTS:
             save_checkpoint(checkpoint, state, learner.tensors())
             saved_at = now
-        on_step(StepReport(done, epochs, loss, accuracy))
+        on_step(StepReport(done, epochs, loss, measured))
         if done >= 1:
             break
     return state

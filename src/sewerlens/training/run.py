@@ -14,12 +14,14 @@ from sewerlens.core.manifest import Provenance
 from sewerlens.datasets.dataset import Dataset
 from sewerlens.datasets.loading import check_images
 from sewerlens.networks.registry import build_network
+from sewerlens.training.batches import Batches
 from sewerlens.training.checkpoint import RunState, load_checkpoint
 from sewerlens.training.distillation import Teacher
 from sewerlens.training.filling import fill_in
 from sewerlens.training.finetune import take_weights
 from sewerlens.training.learner import Learner
 from sewerlens.training.loop import StepReport, fit
+from sewerlens.training.preview import write_preview
 from sewerlens.training.pruning import prune_from
 from sewerlens.training.recipe import Recipe
 
@@ -35,6 +37,7 @@ def run_training(
     parent: Bundle | None = None,
     on_step: Callable[[StepReport], None] = lambda report: None,
     teacher: Teacher | None = None,
+    preview: Path | None = None,
 ) -> RunState:
     """Train until the recipe's schedule ends, on a GPU if there is one.
 
@@ -45,10 +48,18 @@ def run_training(
         parent: A bundle of the same architecture to fine-tune, or of an unpruned one to prune.
         on_step: Called after each step.
         teacher: A larger network to learn from as well. Its classes are the dataset's first.
+        preview: Where to save a picture of the first batches.
     """
     for split in ("train", "val"):
-        if not any(len(frame.class_ids) for frame in dataset.split(split)):
-            raise DatasetError(f"{dataset.source}: the '{split}' frames have no labelled box")
+        if not any(frame.shown for frame in dataset.split(split)):
+            raise DatasetError(
+                f"{dataset.source}: the '{split}' frames have no labelled box or class"
+            )
+    if not (parent or teacher or any(len(frame.class_ids) for frame in dataset.split("train"))):
+        raise DatasetError(
+            f"{dataset.source}: a new network cannot learn what a box is from classes alone; "
+            "add frames with boxes, or fine-tune a model with --from"
+        )
     check_images(dataset.split("train") + dataset.split("val"))
     if parent:
         unpruned = recipe.architecture.model_copy(update={"thinning": 1})
@@ -90,6 +101,8 @@ def run_training(
         _check_same_run(saved, state, checkpoint)
         learner.restore(tensors)
         state = state.model_copy(update={name: getattr(saved, name) for name in _PROGRESS})
+    if preview:
+        write_preview(Batches(dataset.split("train"), recipe), dataset.classes, preview)
     return fit(learner, state, dataset, checkpoint, on_step)
 
 
@@ -103,7 +116,8 @@ def _digest(dataset: Dataset) -> str:
         digest.update(
             bytes(Path(frame.path.name)) + frame.xyxy.tobytes() + frame.class_ids.tobytes()
         )
-        digest.update(np.array(sorted(frame.unknown), np.int32).tobytes())
+        for class_ids in (frame.unknown, *frame.tags):
+            digest.update(np.array(sorted(class_ids), np.int32).tobytes())
     return digest.hexdigest()
 
 

@@ -8,8 +8,8 @@ from sewerlens.core.bundle import Bundle
 from sewerlens.core.canvas import Canvas
 from sewerlens.core.errors import DatasetError
 from sewerlens.datasets.classes import with_classes
-from sewerlens.datasets.dataset import Dataset
-from sewerlens.packing.pack import Trained, check_free, pack
+from sewerlens.datasets.dataset import Dataset, Frame
+from sewerlens.packing.pack import UNMEASURED_MIN_SCORE, Trained, check_free, pack
 from sewerlens.training.checkpoint import load_network
 from sewerlens.training.curves import write_curves
 from sewerlens.training.distillation import Teacher
@@ -52,10 +52,15 @@ def train(
         dataset = _extended(dataset, parent.manifest.labels)
         if kept := dataset.classes[own:]:
             say(f"Keeping the classes that the dataset lacks: {', '.join(kept)}")
+    if recipe.min_score is None and all(map(_has_only_tags, dataset.split("val"))):
+        min_score = parent.manifest.min_score if parent else UNMEASURED_MIN_SCORE
+        recipe = recipe.model_copy(update={"min_score": min_score})
+        say(f"The threshold stays at {min_score:g}, since no 'val' frame is sound or has a box")
     checkpoint = checkpoint_for(out)
     if checkpoint.exists():
         say(f"Resuming from {checkpoint}")
-    state = run_training(dataset, recipe, checkpoint, parent, on_step, teacher)
+    preview = Path(f"{out.absolute()}.batches.png")
+    state = run_training(dataset, recipe, checkpoint, parent, on_step, teacher, preview)
     write_curves(state.curves, Path(f"{out.absolute()}.curves"))
     return pack_checkpoint(checkpoint, dataset, out, say)
 
@@ -87,6 +92,11 @@ def pack_checkpoint(
         recipe.provenance,
     )
     return pack(trained, dataset, out, say)
+
+
+def _has_only_tags(frame: Frame) -> bool:
+    """Such a frame cannot show a false alarm, so the lowest threshold would seem the best."""
+    return bool(frame.tags) and not len(frame.class_ids)
 
 
 def _extended(dataset: Dataset, classes: Sequence[str]) -> Dataset:
