@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from sewerlens import inspect, review
+from sewerlens.survey.harvest.harvest import harvest
 from sewerlens.survey.records import Survey
 from support.commands import csv_rows
 from support.reviews import decisions, save
@@ -50,7 +51,7 @@ def test_it_opens_whole_and_takes_reviews_of_both_formats(day):
         ("open_joint", "edited"),
         ("crack", "added"),
     ]
-    assert (applied.frames, len(list(applied.dataset.glob("images/*/*")))) == (1, 1)
+    assert harvest([applied.folder], Path("frames")).classes["train", "crack"] == 1
     assert ("bad.avi" in Path("reports/index.html").read_text()) == (day == "whole")
 
 

@@ -5,8 +5,8 @@ import json
 
 import pytest
 
+from sewerlens.survey.harvest.reviewed import ticked_pictures
 from sewerlens.survey.records import Observation, Picture, Survey
-from sewerlens.survey.review.dataset import write_dataset
 from sewerlens.survey.review.merge import with_decisions
 from support.commands import ROOT
 from support.reviews import decisions, picture_of, review_of
@@ -41,13 +41,9 @@ def merged(base, *reviews):
     return with_decisions(base, {}, reviews)
 
 
-def trained_on(base, reviews, folder):
-    """The label files that the reviews give."""
-    (folder / "report_files/frames").mkdir(parents=True, exist_ok=True)
-    for key in base.pictures:
-        (folder / f"report_files/frames/{key}.jpg").touch()
-    write_dataset(merged(base, *reviews), reviews, folder, folder / "dataset")
-    return [len(path.read_text().splitlines()) for path in folder.glob("dataset/labels/*/*.txt")]
+def trained_on(base, reviews):
+    """The number of boxes in each ticked picture that may be learned from."""
+    return [len(example.boxes) for example in ticked_pictures(merged(base, *reviews), reviews)]
 
 
 def test_two_reviews_of_different_fields_both_hold_in_either_order():
@@ -65,20 +61,20 @@ def test_two_reviews_of_different_fields_both_hold_in_either_order():
 
 
 @pytest.mark.parametrize("verdict", [{}, {"verdict": "accepted"}])
-def test_a_rejection_against_a_renaming_is_a_conflict_and_trains_nothing(verdict, tmp_path):
+def test_a_rejection_against_a_renaming_is_a_conflict_and_trains_nothing(verdict):
     tick = decisions(picture_of(FIRST, A), complete=True)
     ann = review_of(FIRST, decisions(A, label="crack", **verdict), tick)
-    assert trained_on(FIRST, [ann], tmp_path) == [1]
+    assert trained_on(FIRST, [ann]) == [1]
     bob = review_of(FIRST, decisions(A, "Bob", verdict="rejected"))
     disputed = merged(FIRST, ann, bob)
     first = disputed.findings[0]
     assert (first.label, first.review, first.conflicts) == ("crack", "conflict", ("verdict",))
     assert {made.reviewer for made in first.decisions} == {"Ann", "Bob"}
-    assert trained_on(FIRST, [ann, bob], tmp_path) == []
+    assert trained_on(FIRST, [ann, bob]) == []
 
     chief = review_of(disputed, decisions(first, "Chief", verdict="rejected"))
     assert merged(FIRST, ann, bob, chief).observations[0].review == "rejected"
-    assert trained_on(FIRST, [ann, bob, chief], tmp_path) == [0]
+    assert trained_on(FIRST, [ann, bob, chief]) == [0]
 
 
 def test_an_older_file_never_undoes_a_newer_decision():
@@ -168,14 +164,14 @@ def test_distances_follow_a_new_unit_or_log_and_typed_ones_keep_their_length():
     [machine("fewer", B), machine("more", A, B, found("c", "crack", box=ELSEWHERE))],
     ids=["a box went", "a box came"],
 )
-def test_a_tick_vouches_only_for_the_boxes_that_were_shown(later, tmp_path):
+def test_a_tick_vouches_only_for_the_boxes_that_were_shown(later):
     ann = review_of(FIRST, decisions(picture_of(FIRST, A), complete=True))
-    assert trained_on(FIRST, [ann], tmp_path) == [1]
-    assert trained_on(later, [ann], tmp_path) == []
+    assert trained_on(FIRST, [ann]) == [1]
+    assert trained_on(later, [ann]) == []
 
 
 @pytest.mark.parametrize("unboxed", [{"label": "crack"}, {"label": "unusual", "box": ELSEWHERE}])
-def test_a_picture_with_an_unboxed_or_unnamed_defect_trains_nothing(unboxed, tmp_path):
+def test_a_picture_with_an_unboxed_or_unnamed_defect_trains_nothing(unboxed):
     added = Observation(id="new", frame=A.frame, **unboxed)
     made = decisions(added, verdict="accepted"), decisions(picture_of(FIRST, A), complete=True)
-    assert trained_on(FIRST, [review_of(FIRST, *made, added=[added])], tmp_path) == []
+    assert trained_on(FIRST, [review_of(FIRST, *made, added=[added])]) == []

@@ -6,6 +6,7 @@ import pytest
 
 from sewerlens import Settings, inspect, review, review_all
 from sewerlens.core.errors import ReportError
+from sewerlens.survey.harvest.harvest import harvest
 from sewerlens.survey.records import PipeFacts, Survey
 from support.commands import contents, csv_rows
 from support.reviews import decisions, picture_of, save
@@ -45,7 +46,8 @@ def test_a_review_and_a_correction_hold_in_either_order(
     [row] = csv_rows(report / "observations.csv")
     assert (row["pipe_id"], row["label"], row["review"]) == ("P2", "crack", "edited")
     [kept] = applied.survey.observations
-    assert (applied.frames, (report / kept.snapshot).exists(), kept.clip) == (1, True, first.clip)
+    assert ((report / kept.snapshot).exists(), kept.clip) == (True, first.clip)
+    assert harvest([report], report.parent / "set").frames == {("train", "reviewed"): 1}
 
 
 def test_a_review_applies_to_another_report_of_the_same_footage(
@@ -144,8 +146,3 @@ def test_a_program_may_write_only_its_decisions_and_they_are_checked(
     )
     with pytest.raises(ReportError, match=cause):
         review(file, report)
-
-
-def test_a_users_own_dataset_is_not_written_into(report, tiny_dataset):
-    with pytest.raises(ReportError, match="not written by a review"):
-        review(write_format_1(report, report / "a.json"), dataset=tiny_dataset)

@@ -5,8 +5,9 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
-from sewerlens.datasets.yolo import read_yolo
+from sewerlens.survey.harvest.reviewed import ticked_pictures
 from sewerlens.survey.records import Codes
+from sewerlens.survey.report.folder import ReportFolder
 from support.commands import wait_until
 from support.firefox import firefox
 from support.reports import (
@@ -142,13 +143,13 @@ def test_a_box_outlives_stepping_and_only_boxed_pictures_train(screen, tmp_path)
     screen.keyboard.press("4")
     expect(screen.locator("#complete-note")).to_contain_text("until no. 5 has a box")
 
-    redrawn, _, _, boxed, unboxed = save_and_apply(screen, tmp_path).observations
+    survey = save_and_apply(screen, tmp_path)
+    redrawn, _, _, boxed, unboxed = survey.observations
     assert (redrawn.box, redrawn.detected.box) == ((40, 60, 120, 90), (40, 30, 80, 60))
     assert (boxed.box, boxed.start_time, boxed.distance) == ((40, 30, 80, 60), 6, 6)
     assert (unboxed.box, unboxed.start_time, unboxed.distance) == (None, 9, 9.4)
-    dataset = read_yolo(tmp_path / "reviewed_dataset")
-    frames = [*dataset.split("train"), *dataset.split("val")]
-    assert [dataset.classes[frame.class_ids.item()] for frame in frames] == ["obstacle", HOSTILE]
+    ticked = ticked_pictures(survey, list(ReportFolder(tmp_path).reviews.values()))
+    assert [example.labels for example in ticked] == [["obstacle"], [HOSTILE]]
 
 
 def test_a_typed_distance_takes_an_addition_to_the_picture_that_shows_it(screen, tmp_path):

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 commands = typer.Typer(
     name="dataset",
-    help="Check, describe, split, convert or augment labelled frames.",
+    help="Harvest, check, describe, split, convert or augment labelled frames.",
     no_args_is_help=True,
 )
 
@@ -36,6 +36,32 @@ Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same res
 
 def _share(text: str) -> Any:
     return typer.Option(min=0, max=1, callback=options.finite, help=text)
+
+
+@commands.command()
+def harvest(
+    reports: Annotated[list[Path], typer.Argument(help="Reports, or folders of them.")],
+    out: Out,
+    to: To = "yolo",
+) -> None:
+    """Make a training set from what reviewers decided and operators logged."""
+    require("survey", "Harvesting")
+    from sewerlens.survey.harvest import harvest as job
+
+    with _progress("Harvesting") as on_progress:
+        result = job.harvest(reports, out, to, on_progress)
+    splits = sorted(result.pipes)
+    for title, counts in (("frames", result.frames), ("frames that show", result.classes)):
+        names = sorted({name for _, name in counts})
+        rows = ((name, *(counts[split, name] for split in splits)) for name in names)
+        print_table((title, *splits), rows)
+    sizes = (f"{len(result.pipes[split])} pipe(s) in {split}" for split in splits)
+    print(printable(f"{out}: {result.frames.total()} frames from {' and '.join(sizes)}"))
+    _say_all(f"Left out {count} picture(s): {cause}" for cause, count in (+result.left_out).items())
+    if "val" not in splits:
+        say("No pipe was held back, which takes two with defects; train beside another dataset")
+    _say_all(result.faults)
+    raise typer.Exit(1 if result.faults else 0)
 
 
 @commands.command()

@@ -182,24 +182,19 @@ def review(
     report: Annotated[
         Path | None, typer.Option(help="The report's folder, if it has moved.")
     ] = None,
-    dataset: Annotated[
-        Path | None, typer.Option(help="For the confirmed frames; by default beside the reports.")
-    ] = None,
 ) -> None:
-    """Apply saved reviews, and keep the confirmed frames for training."""
+    """Apply saved reviews to their reports."""
     require("survey", "Review")
     from sewerlens.survey.review.apply import apply_each
 
     failed = False
     conflicts: dict[Path, list[str]] = {}
-    for applied in apply_each(files, report, dataset):
+    for applied in apply_each(files, report):
         if isinstance(applied, ReportError):
             say(applied)
             failed = True
             continue
         print(printable(f"Applied to {applied.folder}: {_summary(applied.survey)}"))
-        if applied.frames:
-            print(printable(f"{applied.frames} confirmed frame(s) of it are in {applied.dataset}"))
         conflicts[applied.folder] = applied.conflicts
     for folder, lines in conflicts.items():
         for line in lines:

@@ -43,11 +43,11 @@ class _Entry:
         return zip(xyxy, frame.class_ids.tolist(), frame.kinds.tolist(), strict=True)
 
 
-def check_new(out: Path, source: Dataset) -> None:
+def check_new(out: Path, source: Dataset | None = None) -> None:
     """A dataset made from `source` goes in a new or empty folder outside it."""
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise UsageError(f"{out} already exists; a dataset needs a new folder")
-    if source.source.is_dir() and out.resolve().is_relative_to(source.source.resolve()):
+    if source and source.source.is_dir() and out.resolve().is_relative_to(source.source.resolve()):
         raise UsageError(f"{out} is inside the dataset, and would be read as part of it")
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from sewerlens.core.decoding import Pixels, Size
 from sewerlens.rendering.artefacts import add_caption
 from sewerlens.rendering.pipe import Defect, Pipe, View
+from sewerlens.rendering.textures import Look
 from sewerlens.video.writer import VideoWriter
 
 
@@ -22,10 +23,11 @@ class Clip:
     rate: int = 10
     seed: int = 0
     weathered: bool = False
+    look: Look = "plain"
 
     def frames(self) -> Iterator[tuple[float, float, View]]:
         """Each frame's time, the camera's distance, and the view with its truth."""
-        pipe = Pipe(self.defects, self.size, self.seed, weathered=self.weathered)
+        pipe = Pipe(self.defects, self.size, self.seed, weathered=self.weathered, look=self.look)
         times, distances, pans = zip(*self.route, strict=True)
         for index in range(round(times[-1] * self.rate)):
             time = index / self.rate

@@ -40,7 +40,7 @@ class View(NamedTuple):
 
 
 class Pipe:
-    """A pipe whose look is fixed by `seed`, seen by a camera on its axis.
+    """A pipe whose textures are fixed by `seed`, seen by a camera on its axis.
 
     All its sections are alike, unless it is `weathered`.
     """
@@ -52,11 +52,14 @@ class Pipe:
         seed: int = 0,
         *,
         weathered: bool = False,
+        look: textures.Look = "plain",
     ) -> None:
         rng = np.random.default_rng(seed)
-        self._wall = textures.wall(rng)
+        self._wall = textures.ribbed_wall(rng) if look == "ribbed" else textures.wall(rng)
         sprites = textures.SPRITES | textures.UNKNOWN_SPRITES
         self._sprites = {defect: sprites[defect.label](rng) for defect in defects}
+        if look == "ribbed":
+            self._sprites = {key: textures.stained(sprite) for key, sprite in self._sprites.items()}
         self._weathering = textures.weathering(rng) if weathered else None
         self._size = size
 

@@ -1,6 +1,7 @@
 """Random pictures of pipe wall and of each kind of defect, as float BGR or BGRA from 0 to 1."""
 
 from collections.abc import Callable
+from typing import Literal
 
 import cv2
 import numpy as np
@@ -10,6 +11,10 @@ from sewerlens.core.decoding import Array
 SIDE = 256
 _WEATHERED_TILES = 40
 
+# No training frame of a packaged model is `ribbed`, so that stands for another city's pipes.
+Look = Literal["plain", "ribbed"]
+
+_RIBS = 14
 _V, _U = np.mgrid[-1 : 1 : SIDE * 1j, -1 : 1 : SIDE * 1j].astype(np.float32)
 _WALL_COLOURS = ((0.62, 0.66, 0.68), (0.42, 0.55, 0.70), (0.55, 0.64, 0.62), (0.68, 0.62, 0.55))
 
@@ -32,6 +37,25 @@ def wall(rng: np.random.Generator) -> Array:
     shade = (1 + 0.07 * noise(rng, 1.1, side)) * (1 - 0.4 * wet)
     shade[:3] *= 0.7
     return shade[..., None] * np.array(_WALL_COLOURS[rng.integers(len(_WALL_COLOURS))], np.float32)
+
+
+def ribbed_wall(rng: np.random.Generator) -> Array:
+    """As `wall`, of blue ribbed plastic, with a black seal at the joint and silt on the ribs."""
+    side = 2 * SIDE
+    along = np.linspace(0, 1, side, dtype=np.float32)[:, None]
+    shade = (0.8 + 0.2 * np.sin(2 * np.pi * _RIBS * along)) * (1 + 0.05 * noise(rng, 1.3, side))
+    shade[: side // 40] *= 0.3
+    plastic = np.array((0.8, 0.52, 0.25)) * rng.uniform(0.85, 1.1, 3)
+    silt = (noise(rng, 0.8, side) - 1).clip(0, 1)[..., None]
+    colour = (1 - silt) * plastic + silt * np.array((0.4, 0.5, 0.55))
+    return (shade[..., None] * colour).astype(np.float32)
+
+
+def stained(sprite: Array) -> Array:
+    """A defect as it looks in a ribbed pipe: under a film of dark slime."""
+    grey = sprite[..., :3].mean(axis=2, keepdims=True)
+    colour = 0.3 * sprite[..., :3] + 0.7 * grey * np.array((0.6, 0.7, 0.45))
+    return np.dstack((colour, sprite[..., 3])).astype(np.float32)
 
 
 def weathering(rng: np.random.Generator) -> Array:

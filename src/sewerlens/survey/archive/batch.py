@@ -23,13 +23,12 @@ from sewerlens.survey.codes import read_codes
 from sewerlens.survey.records.layout import OBSERVATIONS, REPORT_FILES
 from sewerlens.survey.report.folder import ReportFolder
 from sewerlens.survey.report.owned import LEDGER
-from sewerlens.survey.review.dataset import DEFAULT_DATASET
 from sewerlens.survey.scan.footage import FootageFiles
 from sewerlens.survey.scan.identity import location_of, stamp_of
 from sewerlens.survey.scan.models import EmbeddedModels, ServedModels
 from sewerlens.survey.settings import Settings
 
-_RESERVED_NAMES = (*INDEX_FILES, LEDGER, OBSERVATIONS, REPORT_FILES, DEFAULT_DATASET)
+_RESERVED_NAMES = (*INDEX_FILES, LEDGER, OBSERVATIONS, REPORT_FILES)
 _INDEX_EVERY_SECONDS = 300
 
 

@@ -6,8 +6,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from sewerlens.detection.inputs import STILL_SUFFIXES, Source, find_sources, passed_over_note
-from sewerlens.survey.records.layout import ANNOTATED_VIDEO, REPORT_FILES
-from sewerlens.survey.review.dataset import DEFAULT_DATASET
+from sewerlens.survey.records.layout import ANNOTATED_VIDEO, REPORT_FILES, REVIEWED_DATASET
 from sewerlens.survey.scan.footage import FootageFiles, as_text
 
 _REPORT_SUFFIXES = (".html", ".json", ".csv")
@@ -47,7 +46,7 @@ def find_surveys(
 
 def _is_ours(source: Source) -> bool:
     """Whether it belongs to a report, which may lie among the footage."""
-    if {REPORT_FILES, DEFAULT_DATASET} & set(source.name.parts[:-1]):
+    if {REPORT_FILES, REVIEWED_DATASET} & set(source.name.parts[:-1]):
         return True
     could_be = source.path.name == ANNOTATED_VIDEO or source.path.suffix in _REPORT_SUFFIXES
     return could_be and source.path.with_name(REPORT_FILES).is_dir()

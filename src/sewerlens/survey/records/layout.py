@@ -20,6 +20,8 @@ DISTANCES = "distances.csv"
 ANNOTATED_VIDEO = "annotated.mp4"
 
 EARLIER = "earlier"
+# Up to 0.3, `review` kept training frames here. They are no footage.
+REVIEWED_DATASET = "reviewed_dataset"
 
 
 def picture_key(time: float) -> str:

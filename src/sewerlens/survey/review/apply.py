@@ -14,7 +14,6 @@ from sewerlens.survey.report.folder import MADE_FROM_RECORDS, ReportFolder
 from sewerlens.survey.report.owned import lock_for
 from sewerlens.survey.review import format_1
 from sewerlens.survey.review.checks import fault_in, reversed_stretch, with_places
-from sewerlens.survey.review.dataset import DEFAULT_DATASET, check_dataset, write_dataset
 from sewerlens.survey.review.decisions import Review
 from sewerlens.survey.review.finding import ReportFinder, read_review, review_files
 from sewerlens.survey.review.merge import with_decisions
@@ -22,12 +21,10 @@ from sewerlens.survey.review.merge import with_decisions
 
 @dataclass(frozen=True)
 class Applied:
-    """The report's folder and new contents, and the dataset that its complete frames went to."""
+    """The report's folder and new contents."""
 
     folder: Path
     survey: Survey
-    dataset: Path
-    frames: int
 
     @property
     def conflicts(self) -> list[str]:
@@ -43,34 +40,29 @@ class Applied:
         ]
 
 
-def review(file: AnyPath, report: AnyPath | None = None, dataset: AnyPath | None = None) -> Applied:
-    """Rewrite the report, its tables and its index, and add the confirmed frames to a dataset.
+def review(file: AnyPath, report: AnyPath | None = None) -> Applied:
+    """Rewrite the report, its tables and its index.
 
     Args:
         file: What the report's "Save review" gave.
         report: The report's folder, or one above it; needed only if it cannot be found.
-        dataset: A YOLO dataset to make or extend; by default one beside the reports.
     """
     if Path(file).is_dir():
         raise ReportError(f"{file} is a folder; use review_all for several reviews")
-    [result] = review_all(file, report, dataset)
+    [result] = review_all(file, report)
     if isinstance(result, ReportError):
         raise result
     return result
 
 
 def review_all(
-    files: AnyPath | Iterable[AnyPath],
-    report: AnyPath | None = None,
-    dataset: AnyPath | None = None,
+    files: AnyPath | Iterable[AnyPath], report: AnyPath | None = None
 ) -> list[Applied | ReportError]:
     """Like `review`, for files or folders of them. One that fails does not stop the rest."""
-    return list(apply_each(as_paths(files), report, dataset))
+    return list(apply_each(as_paths(files), report))
 
 
-def apply_each(
-    files: Iterable[Path], report: AnyPath | None, dataset: AnyPath | None
-) -> Iterator[Applied | ReportError]:
+def apply_each(files: Iterable[Path], report: AnyPath | None) -> Iterator[Applied | ReportError]:
     """Each result, once its decisions are on the disk. Each index is written once, at the end."""
     finder = ReportFinder(Path(report) if report else None)
     changed: dict[Path, Archive] = {}
@@ -82,8 +74,7 @@ def apply_each(
                 if archive := finder.archive_around(folder):
                     archive.check()
                     changed[archive.root] = archive
-                beside = (archive.root if archive else folder) / DEFAULT_DATASET
-                yield _apply(saved, file, folder, Path(dataset) if dataset else beside)
+                yield _apply(saved, file, folder)
             except ReportError as error:
                 yield error
     finally:
@@ -91,18 +82,14 @@ def apply_each(
             archive.write_index()
 
 
-def _apply(
-    saved: Review | format_1.FirstReview, file: Path, folder: Path, dataset: Path
-) -> Applied:
-    check_dataset(dataset)
+def _apply(saved: Review | format_1.FirstReview, file: Path, folder: Path) -> Applied:
     with lock_for(folder):
         report = ReportFolder(folder)
         report.owned.check(MADE_FROM_RECORDS)
         if not report.has_applied(saved.key):
             report.keep_review(saved.key, _checked(saved, file, report))
         survey, _ = report.refresh(index_link(folder))
-        frames = write_dataset(survey, list(report.reviews.values()), folder, dataset)
-    return Applied(folder, survey, dataset, frames)
+    return Applied(folder, survey)
 
 
 def _checked(saved: Review | format_1.FirstReview, file: Path, report: ReportFolder) -> Review:

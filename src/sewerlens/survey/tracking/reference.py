@@ -86,6 +86,12 @@ class Reference:
         index = self.view_at(time)
         return index >= 0 and bool(self.heights[index] <= self.support)
 
+    def stands_out(self, time: float) -> bool:
+        """Whether the picture then is unlike the rest of the pipe, and for more than a moment."""
+        index = self.view_at(time)
+        lasting = higher_neighbours(self.heights)[index] > self.support
+        return index >= 0 and bool(self.heights[index] > self.peak and lasting)
+
     def inner_height(self, index: int) -> float:
         """A view's height without its outermost cells, where anything is cut off and looks odd."""
         grid = np.asarray(self.views[index].novelty)

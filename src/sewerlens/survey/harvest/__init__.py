@@ -1,0 +1,1 @@
+"""Makes a training set from reports: from what reviewers decided and what operators logged."""
