@@ -11,6 +11,7 @@ from support.commands import ROOT
 from support.surveys import SHORT
 
 EXTRAS = ("survey", "evaluate", "stages")
+UV = (sys.executable, "-m", "uv")
 
 
 def run(*command, **options):
@@ -47,11 +48,11 @@ def test_the_packaged_models_keep_the_tree_small():
     ids=["newest", "oldest"],
 )
 def test_the_wheel_works_at_both_ends_of_its_bounds(wheel, server, python, resolution, tmp_path):
-    uv, programs = (sys.executable, "-m", "uv"), tmp_path / "venv" / "bin"
+    programs = tmp_path / "venv" / "bin"
     # uv takes only a project's own dependencies as direct, and to it a wheel is not a project.
     wanted = ["-r", ROOT / "pyproject.toml", *(f"--extra={name}" for name in EXTRAS)]
-    install = [*uv, "pip", "install", "--python", programs / "python"]
-    run(*uv, "venv", "--python", python, programs.parent)
+    install = [*UV, "pip", "install", "--python", programs / "python"]
+    run(*UV, "venv", "--python", python, programs.parent)
     run(*install, f"--resolution={resolution}", *wanted)
     run(*install, f"{wheel}[{','.join(EXTRAS)}]", "pytest-xdist", "hypothesis", "psutil")
 
@@ -63,3 +64,26 @@ def test_the_wheel_works_at_both_ends_of_its_bounds(wheel, server, python, resol
     tests += ["video/test_reader.py", "video/test_live.py"]
     environment = os.environ | {"SEWERLENS_TEST_SERVER": server}
     run(programs / "pytest", "-q", *tests, cwd=ROOT / "tests", env=environment)
+
+
+@pytest.mark.installs
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_an_isolated_install_inspects_with_each_packaged_model(source, request, tmp_path):
+    if source == "wheel":
+        wanted = f"{request.getfixturevalue('wheel')}[server]"
+    else:
+        commit = run("git", "rev-parse", "HEAD", cwd=ROOT).strip()
+        wanted = f"sewerlens[server] @ git+{ROOT.as_uri()}@{commit}"
+    places = {"UV_TOOL_DIR": "tools", "UV_TOOL_BIN_DIR": "bin", "XDG_CACHE_HOME": "cache"}
+    environment = os.environ | {name: str(tmp_path / place) for name, place in places.items()}
+    environment["UV_CACHE_DIR"] = run(*UV, "cache", "dir").strip()
+    environment.pop("PYTHONDONTWRITEBYTECODE", None)  # Or each stage would compile its libraries.
+    run(*UV, "tool", "install", "--python", sys.executable, wanted, env=environment)
+
+    SHORT.write(tmp_path / "a.mp4")
+    for name in PACKAGED:
+        call = ["bin/sewerlens", "inspect", "a.mp4", "--model", name, "--out", f"{name}-report"]
+        run(*call, cwd=tmp_path, env=environment)
+        survey = Survey.load(tmp_path / f"{name}-report")
+        assert [model.model_id for model in survey.models] == [Bundle.open(name).manifest.model_id]
+        assert "obstacle" in [found.label for found in survey.findings if found.distance]
