@@ -80,6 +80,11 @@ def test_an_isolated_install_inspects_with_each_packaged_model(source, request, 
     environment.pop("PYTHONDONTWRITEBYTECODE", None)  # Or each stage would compile its libraries.
     run(*UV, "tool", "install", "--python", sys.executable, wanted, env=environment)
 
+    call = ["bin/sewerlens", "train", "frames", "--out=model"]
+    advice = subprocess.run(call, cwd=tmp_path, env=environment, capture_output=True, text=True)
+    python = tmp_path / "tools/sewerlens/bin/python"
+    assert f'run: uv pip install --python {python} "sewerlens[train]"' in advice.stderr
+
     SHORT.write(tmp_path / "a.mp4")
     for name in PACKAGED:
         call = ["bin/sewerlens", "inspect", "a.mp4", "--model", name, "--out", f"{name}-report"]

@@ -12,7 +12,7 @@ from sewerlens.core.manifest import Provenance
     [
         ("weights.safetensors", lambda data: data[:-1], "weights.safetensors is missing, damaged"),
         ("calibration.json", None, "calibration.json is missing"),
-        ("manifest.json", None, "not a bundle"),
+        ("manifest.json", None, "not a bundle.*models are: starter"),
         ("manifest.json", lambda data: data[:99], "manifest.json is damaged at line"),
         (
             "manifest.json",
@@ -34,6 +34,12 @@ def test_a_changed_bundle_is_refused_by_name(tmp_path, name, change, cause):
         file.unlink()
     with pytest.raises(BundleError, match=cause):
         Bundle.open(file.parent)
+
+
+def test_a_checkpoint_given_as_a_model_is_told_the_way(tmp_path):
+    (tmp_path / "best.pt").touch()
+    with pytest.raises(BundleError, match=r"sewerlens import.*YOLOX.*Ultralytics"):
+        Bundle.open(tmp_path / "best.pt")
 
 
 def test_line_endings_do_not_change_a_manifest(tmp_path):

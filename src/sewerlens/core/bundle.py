@@ -42,8 +42,16 @@ class Bundle:
         folder = Path(location)
         if str(folder) in PACKAGED and not (folder / MANIFEST).exists():
             folder = Path(__file__).parents[1] / folder
+        if folder.is_file():
+            raise BundleError(
+                f"{folder}: a file, but a bundle is a folder; `sewerlens import` makes one from "
+                "a YOLOX model, though not from an Ultralytics one"
+            )
         if not (folder / MANIFEST).is_file():
-            raise BundleError(f"{folder}: not a bundle, since it has no {MANIFEST}")
+            raise BundleError(
+                f"{folder}: not a bundle, since it has no {MANIFEST}; "
+                f"the packaged models are: {', '.join(PACKAGED)}"
+            )
         manifest = read_versioned(Manifest, folder / MANIFEST, BundleError)
         digests = _digests(folder)
         changed = [name for name in _HASHED_FILES if digests.get(name) != manifest.files.get(name)]

@@ -42,4 +42,6 @@ def missing(extra: str, job: str) -> MissingExtraError:
 def pip_command(requirement: str) -> str:
     """Names this very Python, where pip adds an extra to the SewerLens that is installed."""
     python = f'"{sys.executable}"' if " " in sys.executable else sys.executable
+    if not find_spec("pip"):  # uv's environments have none.
+        return f'uv pip install --python {python} "{requirement}"'
     return f'{python} -m pip install "{requirement}"'

@@ -41,7 +41,8 @@ class TritonWheel:
         if not (numpy := version("numpy")).startswith("1."):
             raise ServerError(
                 f"the embedded server needs NumPy 1, and another package has brought {numpy}; "
-                f"give SewerLens an environment of its own, or run: {pip_command('numpy<2')}"
+                "give SewerLens an environment of its own, or run this with that package's name "
+                f"added, to get a release of it that fits: {pip_command('numpy<2')}"
             )
         return cls(Path(spec.origin).parent / "tritonserver")
 
