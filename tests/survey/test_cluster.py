@@ -7,6 +7,7 @@ import signal
 import subprocess
 from pathlib import Path
 
+import dask
 import pytest
 from distributed import Client as Dask
 
@@ -16,6 +17,7 @@ from sewerlens.survey.archive import cluster as cluster_module
 from sewerlens.survey.archive import parcels
 from sewerlens.survey.archive.cluster import Cluster
 from support.archives import tiny_video, write_sheet
+from support.chart import free_port
 from support.clusters import dask_cluster
 from support.commands import COMMAND, ROOT, contents, csv_rows, sewerlens, wait_until
 
@@ -33,8 +35,8 @@ def scheduler(machines):
     options = ["--nworkers=2", f"--preload={ROOT / 'tests/support/mishaps.py'}"]
     fewer_deaths = {"DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES": "1"}
     with dask_cluster(machines, *options, **fewer_deaths) as address:
-        with Dask(address, timeout=300, set_as_default=False) as dask:
-            dask.wait_for_workers(2)
+        with Dask(address, timeout=300, set_as_default=False) as watcher:
+            watcher.wait_for_workers(2)
         yield address
 
 
@@ -148,6 +150,23 @@ def test_the_key_never_shows_and_travels_no_less_safely_than_to_the_server(schem
     server = Endpoint("localhost:8001", "secret", tls)
     parcel = parcels.Parcel.of(Cluster(f"{scheme}://localhost:8786", server, (), ())._choice)
     assert (b"secret" in parcel.contents, "secret" in repr(parcel)) == (travels, False)
+
+
+@pytest.mark.parametrize(
+    ("address", "status", "cause"),
+    [
+        ("", 2, "must be tcp://HOST:PORT"),
+        ("http://localhost:8787", 2, "must be tcp://HOST:PORT"),
+        ("tls://127.0.0.1:{}", 2, "needs Dask's TLS settings"),
+        ("tcp://127.0.0.1:{}", 1, "no Dask scheduler at"),
+    ],
+)
+def test_a_wrong_scheduler_is_one_line(tmp_path, address, status, cause):
+    call = ["inspect", tiny_video(tmp_path / "a.mp4", 1), "--out", tmp_path / "out"]
+    with dask.config.set({"distributed.comm.timeouts.connect": "0.3s"}):
+        done = sewerlens(*call, "--scheduler", address.format(free_port()))
+    [line] = done.stderr.splitlines()
+    assert (done.returncode, cause in line, (tmp_path / "out").exists()) == (status, True, False)
 
 
 def test_one_machine_needs_no_dask(tmp_path):

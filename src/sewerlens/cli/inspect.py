@@ -86,7 +86,7 @@ def inspect(
 ) -> None:
     """Turn survey videos, or folders of stills, into reports for an inspector."""
     require("survey", "Inspection")
-    if scheduler:
+    if scheduler is not None:
         require("cluster", "--scheduler")
     if scheduler and jobs:
         raise UsageError("--jobs is for one machine; on a cluster, each worker has --nthreads")
@@ -116,7 +116,7 @@ def inspect(
             show(progress.share, path.name if len(batch.jobs) == 1 else progress.text)
 
         workers: Workers
-        if scheduler:
+        if scheduler is not None:
             from sewerlens.survey.archive.cluster import Cluster
 
             workers = Cluster(scheduler, *choice, triton_log=triton_log, on_note=say)

@@ -3,6 +3,7 @@
 import importlib.metadata
 import logging
 import os
+import re
 import secrets
 import time
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -21,11 +22,22 @@ from sewerlens.survey.archive.parcels import Parcel, Refusal, inspect_survey, ot
 from sewerlens.survey.archive.tasks import Attempt, Call, Task
 from sewerlens.survey.archive.worker import ModelChoice
 
-# A worker waits a minute for its server before each of these.
+# Each follows a minute in which the server has not answered.
 _RETRIES = 10
 # Enough that no worker is idle while the command writes the index.
 _TASKS_PER_THREAD = 4
 _LOOK_SECONDS = 10.0
+
+
+class _Connection(Client):  # type: ignore[misc]
+    """Closes at once if it cannot connect. Dask leaves that to Python's exit, where it hangs."""
+
+    def start(self, **options: Any) -> None:
+        try:
+            super().start(**options)
+        except BaseException:
+            self.close()
+            raise
 
 
 class Cluster:
@@ -46,6 +58,10 @@ class Cluster:
         triton_log: bool = False,
         on_note: Callable[[str], object] = lambda note: None,
     ) -> None:
+        if not re.fullmatch(r"((tcp|tls)://)?[^/\s]+:\d{1,5}", address):
+            raise UsageError(
+                f"the scheduler must be tcp://HOST:PORT or tls://HOST:PORT, not '{address}'"
+            )
         self._address = address
         self._on_note = on_note
         if server and server.tls and not address.startswith("tls://"):
@@ -103,7 +119,8 @@ class Cluster:
 
     def _send(self, name: str, task: Task | None, retries: int) -> Future[Attempt]:
         parcel = Parcel.of(self._marker, self._call, self._choice, task)
-        key = ("inspect", name, secrets.token_hex(4))
+        # Dask groups tasks by the words before the first number.
+        key = f"inspect-{secrets.randbelow(10**12)}-{name}"
         with self._reaching_the_scheduler():
             return self._executor.submit(inspect_survey, parcel, key=key, retries=retries)
 
@@ -131,22 +148,17 @@ class Cluster:
 
     def _connect(self) -> Client:
         # Dask would log a traceback for each fault that is reported here in one line.
-        logging.getLogger("distributed").setLevel(logging.CRITICAL)
+        for name in ("distributed", "distributed.client"):
+            logging.getLogger(name).setLevel(logging.CRITICAL)
         try:
-            return Client(self._address, set_as_default=False, name="sewerlens")
+            return _Connection(self._address, set_as_default=False, name="sewerlens")
         except (OSError, RuntimeError) as error:
-            cause = error.__cause__ or error
-            raise ClusterError(
-                f"cannot reach a Dask scheduler at {self._address}: {cause}"
-            ) from error
+            cause = str(error.__cause__ or error).rpartition(">: ")[2] or "no answer"
+            raise ClusterError(f"no Dask scheduler at {self._address}: {cause}") from error
         except TypeError as error:
             raise UsageError(
                 f"{self._address} needs Dask's TLS settings: distributed.comm.tls.ca-file, "
                 "and the client's cert and key"
-            ) from error
-        except ValueError as error:
-            raise UsageError(
-                f"the scheduler must be given as tcp://HOST:PORT or tls://HOST:PORT: {error}"
             ) from error
 
     def _scheduler_version(self) -> object:

@@ -9,6 +9,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from sewerlens.client.client import DEFAULT_TIMEOUT_SECONDS
 from sewerlens.core.access import KEY_VARIABLE, Endpoint
 from sewerlens.core.drafts import is_in_use
 from sewerlens.core.errors import ClusterError, SewerLensError, UnavailableError
@@ -76,12 +77,15 @@ def work(
     address: str, marker: Path, call: Call, choice: ModelChoice, task: Task | None
 ) -> Attempt | Refusal:
     """Without a `task`, it only checks the call. What it raises, Dask tries again."""
+    started = time.monotonic()
     try:
         with _session(marker, call, choice) as session:
             return session.runner.attempt(task, session.check) if task else Attempt()
     except StoppedError:
         return Attempt()
     except UnavailableError:
+        if task:  # A new client gives up early, which would use up the retries in an outage.
+            time.sleep(max(0, started + DEFAULT_TIMEOUT_SECONDS - time.monotonic()))
         raise
     except (SewerLensError, OSError) as error:
         return Refusal(address, error)
