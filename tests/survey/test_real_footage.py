@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from sewerlens import compare, convert, inspect, review
+from sewerlens import Settings, compare, convert, inspect, review
 from sewerlens.survey.records import Observation
 from support.commands import REAL_DATA, csv_rows, needs_real_data
 from support.exchange import FORMATS, write_log
@@ -31,7 +31,7 @@ def shares(pairs):
 
 @pytest.fixture(scope="module")
 def outcome(client, tmp_path_factory):
-    [result] = inspect(VIDEO, tmp_path_factory.mktemp("real"), client)
+    [result] = inspect(VIDEO, tmp_path_factory.mktemp("real"), client, Settings(captions=True))
     return result
 
 
@@ -50,6 +50,17 @@ def test_the_counter_of_a_real_survey(outcome):
     coverage = outcome.survey.coverage
     assert (coverage.unit, coverage.not_inspected) == (None, ())
     assert coverage.counter_jumps == pytest.approx((29, 69), abs=0.5)
+
+
+def test_the_captions_of_a_real_survey(outcome):
+    assert [(e.code, e.char_1, e.distance) for e in outcome.survey.operator_log.entries] == [
+        ("BDD", None, 0),
+        ("BAB", "B", 1.2),
+        ("BCA", "A", 35.3),
+        ("BAI", "A", 43.9),
+        ("BAI", "A", 49.5),
+        ("BCE", "A", 53),
+    ]
 
 
 def test_a_real_survey_goes_to_each_format_and_comes_back(outcome, client, tmp_path):

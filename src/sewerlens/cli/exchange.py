@@ -38,6 +38,9 @@ def convert(
     unreviewed: Annotated[
         bool, typer.Option("--unreviewed", help="Add what waits for review, marked as a model's.")
     ] = False,
+    operator: Annotated[
+        bool, typer.Option("--operator", help="Write the operator's log that the reports hold.")
+    ] = False,
     surveys: Surveys = None,
     crs: Annotated[
         str | None, typer.Option(help="For gpkg: the coordinate system, such as EPSG:25832.")
@@ -55,6 +58,7 @@ def convert(
         to,
         out,
         unreviewed=unreviewed,
+        operator=operator,
         surveys=surveys,
         crs=crs,
         scheme=scheme,
@@ -118,8 +122,11 @@ def _grade_row(pipe: "Grade") -> dict[str, object]:
 
 def compare(
     a: Source,
-    b: Source,
     out: Annotated[Path, typer.Option(help="The folder for comparison.html and comparison.csv.")],
+    b: Annotated[
+        Path | None,
+        typer.Argument(readable=False, help="Another; by default the operator's log in A."),
+    ] = None,
     job: Annotated[
         Literal["log", "history"] | None,
         typer.Option(

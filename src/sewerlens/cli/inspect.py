@@ -48,6 +48,15 @@ def inspect(
         Path | None,
         typer.Option(metavar="FILE", help="A sheet or exchange file with each video's pipe facts."),
     ] = None,
+    logs: Annotated[
+        list[Path] | None,
+        typer.Option(
+            metavar="FILE...", help="The operator's logs: exchange files, CSVs or folders."
+        ),
+    ] = None,
+    captions: Annotated[
+        bool, typer.Option("--captions", help="Read the operator's entries from the picture.")
+    ] = False,
     distance_log: Annotated[
         Path | None, typer.Option(metavar="CSV", help="Time and distance, in place of the counter.")
     ] = None,
@@ -93,16 +102,31 @@ def inspect(
     from sewerlens.survey.archive.batch import Batch
     from sewerlens.survey.archive.progress import Progress
     from sewerlens.survey.archive.threads import SURVEYS_AT_ONCE, Threads
+    from sewerlens.survey.logs.files import LOG_SUFFIXES
     from sewerlens.survey.report.pipes import INDEX
     from sewerlens.survey.scan.models import choose_models
     from sewerlens.survey.settings import Settings
 
     region = _parse_region(counter_region) if counter_region else None
+    # An option takes one value, so the rest of `--logs a.xml b.xml` arrives among the inputs.
+    further = [path for path in inputs if logs and path.suffix.lower() in LOG_SUFFIXES]
+    inputs = [path for path in inputs if path not in further]
+    if not inputs:
+        raise UsageError("only logs were given; name the videos too")
     settings = Settings(
-        fps, min_score, unit, region, distance_log, annotated_video, codes=codes, encoding=encoding
+        fps,
+        min_score,
+        unit,
+        region,
+        distance_log,
+        annotated_video,
+        codes=codes,
+        encoding=encoding,
+        logs=(*(logs or ()), *further),
+        captions=captions,
     )
     batch = Batch(inputs, out, settings, surveys, exclude or ())
-    for note in batch.notes:
+    for note in (*batch.notes, *batch.errors):
         say(note)
     with ExitStack() as stack:
         choice = server, models or (), model_names or ()
@@ -123,7 +147,7 @@ def inspect(
         else:
             chosen = choose_models(stack, *choice, triton_log=triton_log)
             workers = Threads(chosen, min(jobs or SURVEYS_AT_ONCE, len(batch.jobs)), advance)
-        has_failed, said_at = False, time.monotonic()
+        has_failed, said_at = bool(batch.errors), time.monotonic()
         for result in stack.enter_context(closing(batch.run(workers))):
             _print_result(result)
             has_failed |= bool(result.error)
@@ -227,6 +251,12 @@ def _summary(survey: "Survey") -> str:
     text += "".join(f"; {others[kind]} {name}" for kind, name in _OTHERS.items() if others[kind])
     lacks = dict.fromkeys(_NO_REFERENCE.get(run.reference or "") for run in survey.runs)
     text += "".join(f"; {lack}" for lack in lacks if lack)
+    if log := survey.operator_log:
+        text += (
+            f"; the operator logged {len(log.entries)}"
+            if log.entries
+            else "; no logged entry found"
+        )
     if len(survey.runs) > 1:
         text = f"{len(survey.runs)} runs; {text}"
     gaps = len({gap.start_time or gap.image for run in survey.runs for gap in run.not_inspected})

@@ -11,6 +11,8 @@ from sewerlens.core.versioned import write_versioned
 from sewerlens.survey.distance import ocr
 from sewerlens.survey.distance.log import read_log
 from sewerlens.survey.facts import KnownFacts
+from sewerlens.survey.logs.stored import GivenInspection
+from sewerlens.survey.logs.updating import LogUpdate
 from sewerlens.survey.observations import Found, TrackingSettings, find_observations
 from sewerlens.survey.records import CodeTable, Picture, picture_file, picture_key, picture_time
 from sewerlens.survey.records.layout import (
@@ -55,6 +57,7 @@ class Inspection:
         facts: With this call's corrections.
         settings: The user's; `codes` is the table that they name.
         on_progress: Gets the share of the footage that has been scanned.
+        logs: This survey's part of the operator's logs that `settings` names.
     """
 
     files: FootageFiles
@@ -65,6 +68,7 @@ class Inspection:
     codes: CodeTable
     models: Models
     on_progress: Callable[[float], None]
+    logs: Sequence[GivenInspection] = ()
 
     def is_current(self) -> bool:
         """Whether the report has the observations that this would give, and all their files."""
@@ -76,15 +80,18 @@ class Inspection:
             self.models.describe(),
         )
         wanted = scan_id(self.footage.hash, models, self._sampling, self._search)
+        logged = self.report.operator_log.log.frames if self.report.operator_log else ()
         files = [
             SCAN,
             DISTANCES,
-            *map(picture_file, [*survey.pictures, *self._reviewed_pictures()]),
+            *map(picture_file, [*survey.pictures, *self._reviewed_pictures(), *logged]),
         ]
         if self._is_annotated and survey.coverage.frames_sampled:
             files.append(ANNOTATED_VIDEO)
-        return survey.report_id == self._tracking.report_id(wanted, models) and all(
-            (folder / name).exists() for name in files
+        return (
+            survey.report_id == self._tracking.report_id(wanted, models)
+            and self._log.is_current(self.facts.laid_over(survey))
+            and all((folder / name).exists() for name in files)
         )
 
     def located(self, tracked: Tracked) -> Tracked:
@@ -115,7 +122,9 @@ class Inspection:
                 self.facts.source_digest,
                 (earlier.pictures if earlier else {}) | self._reviewed_pictures(),
             )
-            self._write_media(scan, found, cache, draft)
+            survey, odometer = self.facts.laid_over(found.survey), found.distances.odometer
+            logged = self._log.write(draft, survey, scan, odometer, self.on_progress)
+            self._write_media(scan, found, logged, cache, draft)
         if scan is not stored:
             (draft / SCAN).parent.mkdir(exist_ok=True)
             scan.save(draft / SCAN)
@@ -134,6 +143,11 @@ class Inspection:
         if not log and settings.distance_log:
             log = read_log(Path(settings.distance_log), settings.encoding)
         return TrackingSettings(settings.min_score, unit, log, facts.run_starts, self.codes)
+
+    @cached_property
+    def _log(self) -> LogUpdate:
+        stored = self.report.operator_log if self.report else None
+        return LogUpdate(self.files, stored, self.logs, self.settings.captions)
 
     @property
     def _sampling(self) -> Sampling:
@@ -169,15 +183,17 @@ class Inspection:
             if scanned.moved and frame.has_pixels:
                 filmstrip.offer(scanned, frame.pixels)
 
-        scan = scan_footage(
-            self.files,
-            detectors,
-            self._sampling,
-            self._search,
-            keep,
-            self.on_progress,
-            filmstrip.clear,
-        )
+        with self._log.watching(self.settings.fps) as look:
+            scan = scan_footage(
+                self.files,
+                detectors,
+                self._sampling,
+                self._search,
+                keep,
+                self.on_progress,
+                filmstrip.clear,
+                look,
+            )
         times = tuple(frame.time for frame in filmstrip.samples)
         return scan.model_copy(update={"footage_hash": self.footage.hash, "filmstrip": times})
 
@@ -212,7 +228,9 @@ class Inspection:
                     pictures[key] = review.pictures[key]
         return pictures
 
-    def _write_media(self, scan: Scan, found: Found, cache: FrameCache, draft: Path) -> None:
+    def _write_media(
+        self, scan: Scan, found: Found, logged: list[str], cache: FrameCache, draft: Path
+    ) -> None:
         def is_lacking(name: str) -> bool:
             folders = (draft, self.report.path) if self.report else (draft,)
             return not any((folder / name).exists() for folder in folders)
@@ -223,7 +241,7 @@ class Inspection:
             if not scan.is_stills
             and is_lacking(name := clip_files(observation.id, str(observation.frame))[0])
         }
-        keys = {*found.survey.pictures, *self._reviewed_pictures()}
+        keys = {*found.survey.pictures, *self._reviewed_pictures(), *logged}
         frames = _frames_named(scan, [key for key in keys if is_lacking(picture_file(key))])
         cache.fetch(self.files, frames, [best_sighting(track).sample for track in clips.values()])
         for frame in frames:

@@ -1,5 +1,6 @@
 """How a survey is to be inspected."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -24,6 +25,8 @@ class Settings:
         pipe: Which pipe this is; only the fields that are given replace what is known.
         codes: A CSV of labels and the user's own codes for them.
         encoding: The code page of tables that are not Unicode; by default Windows-1252.
+        logs: Exchange files or CSVs with the operator's entries, for any of the surveys.
+        captions: Whether to read the operator's entries from the picture.
     """
 
     fps: float = 2.0
@@ -35,6 +38,8 @@ class Settings:
     pipe: PipeFacts = field(default_factory=PipeFacts)
     codes: Path | None = None
     encoding: str | None = None
+    logs: Sequence[Path] = ()
+    captions: bool = False
 
     def __post_init__(self) -> None:
         if not 0 < self.fps <= _MAX_RATE:

@@ -13,6 +13,9 @@ from sewerlens.standards.comparing.alignment import (
 )
 from sewerlens.standards.comparing.sides import Interval, Item, Side
 
+# In one inspection. The time to pair them grows with the square.
+MAX_ROWS = 1000
+
 Status = Literal["both", "only_a", "only_b", "not_covered"]
 
 

@@ -8,6 +8,9 @@ from sewerlens.standards.inspections import Inspection
 
 Partners = tuple[Inspection | None, Inspection | None]
 
+# A log is typed up within days of its footage.
+SAME_SURVEY_DAYS = 7
+
 
 def _id(inspection: Inspection) -> Hashable:
     return (inspection.pipe.id or "").casefold()

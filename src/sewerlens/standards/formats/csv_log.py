@@ -49,12 +49,19 @@ _ENTRY_COLUMNS = {
     "review": r"review",
     "note": r"notes?",
 }
-# Read, but written as `label` and `note`.
-_OTHER_COLUMNS = {"description": "description", "remark": "remarks?", "comment": "comments?"}
+# Read, but written as `label`, `note` and `photo`.
+_OTHER_COLUMNS = {
+    "description": "description",
+    "remark": "remarks?",
+    "comment": "comments?",
+    "image": "image(?:file|name)?",
+}
 _PER_RUN = (*PIPE_COLUMNS, *_RUN_COLUMNS)
 # A change in any of these starts another inspection.
 _IDENTITY = (*KEYS, "direction", "date", "video", "inspection")
 _NUMBERS = ("distance", "end_distance", "quantity_1", "quantity_2", "time")
+# A row says where it is by any of these.
+_PLACES = ("distance", "time", "photo", "image")
 _REVIEWS: dict[str, Review] = {
     **dict.fromkeys(("unreviewed", "not reviewed", "conflict"), "unreviewed"),
     **dict.fromkeys(("accepted", "edited"), "accepted"),
@@ -68,8 +75,12 @@ _UNIT_SUFFIX = re.compile(rf"(?<=[0-9]) ?({_UNIT_WORD}|')$", re.IGNORECASE)
 
 def is_log(path: Path, encoding: str | None) -> bool:
     """Whether the table lists observations, and not only pipes."""
+    return _has_column(path, "distance", encoding)
+
+
+def _has_column(path: Path, name: str, encoding: str | None) -> bool:
     try:
-        scan_table(path, {"distance": _ENTRY_COLUMNS["distance"]}, ("distance",), encoding)
+        scan_table(path, {name: (_ENTRY_COLUMNS | _OTHER_COLUMNS)[name]}, (name,), encoding)
     except TableError:
         return False
     return True
@@ -79,10 +90,12 @@ def read(path: Path, encoding: str | None = None) -> Log:
     """A row that leaves the pipe's columns empty belongs to the pipe above it."""
     log = Log("csv")
     columns = PIPE_COLUMNS | _RUN_COLUMNS | _ENTRY_COLUMNS | _OTHER_COLUMNS
-    table, rows = csv_rows(path, columns, ("distance",), encoding, KEYS, _NUMBERS)
+    place = next((name for name in _PLACES if _has_column(path, name, encoding)), _PLACES[0])
+    table, rows = csv_rows(path, columns, (place,), encoding, KEYS, _NUMBERS)
     if table.headings.keys().isdisjoint(("code", "pacp", "label", "description")):
         raise TableError(f"{path}: a log needs a column 'code', 'pacp' or 'label'")
-    in_heading = re.search(rf"(?<![a-z]){_UNIT_WORD}(?![a-z])", table.headings["distance"].lower())
+    heading = table.headings.get("distance", "").lower()
+    in_heading = re.search(rf"(?<![a-z]){_UNIT_WORD}(?![a-z])", heading)
     table_unit = parse_unit(in_heading[0]) if in_heading else None
     runs: dict[tuple[str, ...], Inspection] = {}
     failed: set[tuple[str, ...]] = set()
@@ -127,7 +140,7 @@ def _start_run(row: RowFields, table: Table) -> Inspection:
 
 def _add_facts(inspections: list[Inspection], table: Table, log: Log) -> None:
     pipes = PipeColumns(table)
-    if any(inspection.unit is None and inspection.entries for inspection in inspections):
+    if any(inspection.unit is None and inspection.reach is not None for inspection in inspections):
         log.notes.append(f"{table.path}: no unit is given, so distances are taken as metres")
     for inspection, (line, cells) in zip(inspections, table.rows, strict=True):
         inspection.unit = inspection.unit or "m"
@@ -146,7 +159,7 @@ def _add_entry(inspection: Inspection, row: RowFields, unit: Unit | None) -> Non
     is_coded = "code" in row.rest
     coding = _read_coding(row)
     distances = {name: row.number(name) for name in ("distance", "end_distance")}
-    if coding["code"] == FINISH_NODE and not is_coded and not distances["distance"]:
+    if coding["code"] == FINISH_NODE and not is_coded and distances["distance"] == 0:
         coding["code"] = START_NODE  # A manhole has one name and one PACP code at either end.
     review = row.parsed("review", lambda text: _REVIEWS.get(text.lower()), "a reviewer's verdict")
     # In a report's own table, a score with no verdict is a model's finding.
@@ -158,7 +171,8 @@ def _add_entry(inspection: Inspection, row: RowFields, unit: Unit | None) -> Non
         **row.clock("clock_from", "clock_to"),
         **distances,
         **{name: row.number(name) for name in ("quantity_1", "quantity_2")},
-        **{name: row.text(name) for name in ("text_1", "text_2", "photo")},
+        **{name: row.text(name) for name in ("text_1", "text_2")},
+        photo=row.text("photo") or row.text("image"),
         note="; ".join(filter(None, map(row.text, ("note", "remark", "comment")))) or None,
         **{name: _read_time(row, name) for name in ("time", "end_time")},
         at_joint=row.flag("at_joint"),

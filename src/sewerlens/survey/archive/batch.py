@@ -3,7 +3,8 @@
 import os
 import time
 from collections.abc import Generator, Iterable, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+from dataclasses import replace
 from pathlib import Path
 
 from sewerlens.client.client import Client
@@ -14,12 +15,15 @@ from sewerlens.survey.archive.dispatch import hand_out
 from sewerlens.survey.archive.exclusions import Exclusions
 from sewerlens.survey.archive.finding import find_surveys
 from sewerlens.survey.archive.index import INDEX_FILES, Archive
+from sewerlens.survey.archive.placing import Destination
 from sewerlens.survey.archive.sheet import read_sheet
 from sewerlens.survey.archive.tasks import Call, Workers
 from sewerlens.survey.archive.threads import SURVEYS_AT_ONCE, Threads
 from sewerlens.survey.archive.unreported import Attempts
 from sewerlens.survey.archive.updating import Job, SurveyResult, written_with
 from sewerlens.survey.codes import read_codes
+from sewerlens.survey.logs.files import KnownSurvey, share_logs
+from sewerlens.survey.records import PipeFacts
 from sewerlens.survey.records.layout import OBSERVATIONS, REPORT_FILES
 from sewerlens.survey.report.folder import ReportFolder
 from sewerlens.survey.report.owned import LEDGER
@@ -72,6 +76,7 @@ class Batch:
         sizes: The bytes of each survey's footage, by its path.
         is_many: Whether each gets a subfolder.
         notes: On files and sheet rows that found no partner.
+        errors: On the parts of logs that could not be read.
     """
 
     def __init__(
@@ -115,6 +120,9 @@ class Batch:
         wanted = {job.name.casefold() for job in self.jobs}
         numbered = [name for name in wanted if name.rpartition("-")[0] in wanted]
         self.call = Call(out, self.is_many, numbered, settings, codes)
+        self.errors: list[str] = []
+        if settings.logs:
+            self._share_logs(settings)
 
     def run(self, workers: Workers) -> Generator[SurveyResult, None, None]:
         """Inspect each survey. The index is written now and then, and at the end whatever happens.
@@ -137,6 +145,14 @@ class Batch:
     def groups(self) -> list[list[Job]]:
         """The jobs, with those together that may be copies of each other."""
         return group_copies(self.jobs, self.sizes)
+
+    def _share_logs(self, settings: Settings) -> None:
+        destination = self.call.destination()
+        known = [KnownSurvey(job.files, _pipes_of(job, settings, destination)) for job in self.jobs]
+        logs = share_logs(as_paths(settings.logs), settings.encoding, known)
+        self.jobs = [replace(job, logs=logs.by_survey.get(job.files.path, ())) for job in self.jobs]
+        self.notes += logs.notes
+        self.errors += logs.errors
 
     def _refuse_others_files(self, out: Path) -> None:
         if os.path.lexists(out) and not out.is_dir():
@@ -163,3 +179,15 @@ def _size_of(files: FootageFiles) -> int:
         return stamp_of(files)[1]
     except InputError:  # Its own task will tell of that.
         return 0
+
+
+def _pipes_of(job: Job, settings: Settings, destination: Destination) -> list[PipeFacts]:
+    """As this call has them, or else as the footage's report does."""
+    if given := [row.pipe for row in job.rows] or {settings.pipe} - {PipeFacts()}:
+        return list(given)
+    with suppress(InputError):  # The survey's own turn will report it.
+        for report in destination.reports_at(location_of(job.files)):
+            # Recorders reuse file names.
+            if report.machine.footage and report.machine.footage.size == _size_of(job.files):
+                return list(report.facts.pipes.values())
+    return []

@@ -43,9 +43,12 @@ def index_link(folder: Path) -> str | None:
 def publish(draft: Path, folder: Path, index: str | None) -> Survey:
     """Move the records in `draft` into a report's folder, and make its page and tables anew."""
     report = ReportFolder(folder)
+    outdated = [ANNOTATED_VIDEO]
     if report.tracked:
         report.keep_decisions()
-    report.owned.publish(draft, last=TRACKED, remove=[ANNOTATED_VIDEO], finished=False)
+        if report.machine.survey.report_id == ReportFolder(draft).machine.survey.report_id:
+            outdated = []
+    report.owned.publish(draft, last=TRACKED, remove=outdated, finished=False)
     return ReportFolder(folder).refresh(index)[0]
 
 
@@ -58,6 +61,10 @@ class Destination(ABC):
     @abstractmethod
     def known_at(self, location: str) -> Iterable[FootageSeen]:
         """The footage that has been found at that path before."""
+
+    @abstractmethod
+    def reports_at(self, location: str) -> Iterable[ReportFolder]:
+        """The reports of that footage."""
 
     @abstractmethod
     def lock(self, footage: FootageSeen) -> BaseFileLock:
@@ -79,6 +86,9 @@ class SingleFolder(Destination):
         tracked = ReportFolder(self.out).tracked
         known = tracked.footage if tracked else None
         return [known] if known and known.location == location else []
+
+    def reports_at(self, location: str) -> Iterable[ReportFolder]:
+        return [ReportFolder(self.out)] if self.known_at(location) else []
 
     def lock(self, footage: FootageSeen) -> BaseFileLock:
         return lock_for(self.out, "footage")
@@ -111,6 +121,10 @@ class Subfolders(Destination):
             if not self._catalog.at(location):  # Another process may have read it since.
                 self._catalog.update(only_new=True)
             return self._catalog.at(location).values()
+
+    def reports_at(self, location: str) -> Iterable[ReportFolder]:
+        with self._catalog_in_use:
+            return [ReportFolder(self.out / name) for name in self._catalog.at(location)]
 
     def lock(self, footage: FootageSeen) -> BaseFileLock:
         # Lock files stay, so many surveys share each.

@@ -13,6 +13,7 @@ from sewerlens.survey.archive.placing import Destination, Placed, index_link, pu
 from sewerlens.survey.archive.sheet import SheetRow
 from sewerlens.survey.facts import KnownFacts
 from sewerlens.survey.inspection import Inspection
+from sewerlens.survey.logs.stored import GivenInspection
 from sewerlens.survey.records import CodeTable, Survey
 from sewerlens.survey.records.layout import ANNOTATED_VIDEO, PIPE_FACTS, TRACKED
 from sewerlens.survey.records.tracked import FootageSeen
@@ -60,11 +61,12 @@ class SurveyResult:
 
 @dataclass(frozen=True)
 class Job:
-    """A survey's footage, the name that its folder should get, and its rows of the sheet."""
+    """A survey's footage, the name for its folder, and its part of the sheet and logs."""
 
     files: FootageFiles
     name: str
     rows: Sequence[SheetRow]
+    logs: Sequence[GivenInspection] = ()
 
     def check_files(self) -> None:
         """Raise `InputError` if it is a folder with nothing to inspect."""
@@ -119,6 +121,7 @@ class Updater:
             self.codes,
             self.models,
             on_progress,
+            job.logs,
         )
 
     def _update(
@@ -163,6 +166,7 @@ def _correct(folder: Path, inspection: Inspection) -> tuple[Survey, bool]:
 def _notes(placed: Placed, rows: Sequence[SheetRow]) -> Iterator[str]:
     survey, named = placed.survey, [row.run for row in rows]
     yield from survey.coverage.notes
+    yield from survey.operator_log.notes if survey.operator_log else ()
     if placed.set_aside:
         yield f"the report of the earlier footage is now in {placed.set_aside}"
     if rows and named != [run.number for run in survey.runs]:

@@ -18,8 +18,8 @@ from sewerlens.standards.comparing.findings import (
     score_codes,
     was_looked_for,
 )
-from sewerlens.standards.comparing.matches import Match, match_sides
-from sewerlens.standards.comparing.pipes import Partners, pair_pipes
+from sewerlens.standards.comparing.matches import MAX_ROWS, Match, match_sides
+from sewerlens.standards.comparing.pipes import SAME_SURVEY_DAYS, Partners, pair_pipes
 from sewerlens.standards.comparing.sides import Item, Side
 from sewerlens.standards.inspections import Inspection, Log
 from sewerlens.standards.pipes import METRES
@@ -29,12 +29,8 @@ from sewerlens.survey.exchange.sources import AnyPath, read_source
 Job = Literal["log", "history"]
 
 PAGE, TABLE, SCORES = "comparison.html", "comparison.csv", "comparison_scores.csv"
-# A log is typed up within days of its footage.
-_SAME_SURVEY_DAYS = 7
-# The time to pair them grows with the square.
-_MAX_ROWS = 1000
 _TOO_MANY = (
-    f"{{}}: over {_MAX_ROWS} rows in one inspection, so it is not compared; is pipe_id missing?"
+    f"{{}}: over {MAX_ROWS} rows in one inspection, so it is not compared; is pipe_id missing?"
 )
 _ITEM_FIELDS = ("code", "description", "distance", "end_distance", "clock_from", "clock_to")
 _ENTRY_FIELDS = ("quantity_1", "time", "review", "note", "photo")
@@ -68,7 +64,7 @@ class Comparison:
 
 def compare(
     a: AnyPath,
-    b: AnyPath,
+    b: AnyPath | None,
     out: AnyPath,
     *,
     job: Job | None = None,
@@ -80,7 +76,7 @@ def compare(
 
     Args:
         a: A report, a folder of reports, or an exchange file.
-        b: Another.
+        b: Another; or None for the operator's log that the reports in `a` hold.
         out: The folder for comparison.html and comparison.csv.
         job: `log` measures a model against an operator's log, and `history` shows what changed.
             By default it is `log` if just one source is a model's, and the dates do not differ.
@@ -90,11 +86,13 @@ def compare(
     """
     folder = Path(out)
     _check_call(folder, job, tolerance, [Path(given) for given in (a, b, surveys) if given])
-    logs = [read_source(source, surveys, encoding) for source in (a, b)]
+    logs = [read_source(a, surveys, encoding)]
+    logs.append(read_source(b or a, surveys, encoding, operator=not b))
+    runs = logs[0].inspections, logs[1].inspections
     notes, errors = (
         [*dict.fromkeys(getattr(logs[0], n) + getattr(logs[1], n))] for n in ("notes", "errors")
     )
-    partners = [_with_units(pair, notes) for pair in pair_pipes(*(log.inspections for log in logs))]
+    partners = [_with_units(pair, notes) for pair in (pair_pipes if b else _pair_runs)(*runs)]
     errors += (
         _TOO_MANY.format(run.place) for log in logs for run in log.inspections if _is_too_long(run)
     )
@@ -105,7 +103,8 @@ def compare(
     pipes = [_compare_pipe(pair, job, log_is_a, tolerance) for pair in partners]
     paired = sum(all(pair) for pair in partners)
     if alone := len(partners) - paired:
-        notes.append(f"{alone} inspection(s) have no partner by pipe_id, manholes or video")
+        lack = "partner by pipe_id, manholes or video" if b else "operator's log"
+        notes.append(f"{alone} inspection(s) have no {lack}")
     errors += (
         f"pipe {pipe.name}: both runs stop short from opposite ends, so they cannot be lined up; "
         "give length in the sheet (--surveys)"
@@ -118,7 +117,8 @@ def compare(
     if job == "log":
         figures = ([_rounded(getattr(score, name)) for name in _SCORE_COLUMNS] for score in scores)
         write_csv(folder / SCORES, _SCORE_COLUMNS, figures)
-    write_page(folder / PAGE, [Path(a), Path(b)], pipes, scores, job, log_is_a, notes + errors)
+    names = [Path(a).resolve().name, Path(b).resolve().name if b else "the operator's log"]
+    write_page(folder / PAGE, names, pipes, scores, job, log_is_a, notes + errors)
     return Comparison(folder / PAGE, job, paired, rows, scores, notes, errors)
 
 
@@ -134,8 +134,14 @@ def _check_call(folder: Path, job: str | None, tolerance: float, inputs: list[Pa
             raise UsageError(f"{folder / name} is an input; choose another --out")
 
 
+def _pair_runs(ours: list[Inspection], logged: list[Inspection]) -> list[Partners]:
+    """Each run of a report with its own log, whatever the pipes and videos are called."""
+    by_place = {run.place: run for run in logged}
+    return [(run, by_place.get(run.place)) for run in ours]
+
+
 def _is_too_long(run: Inspection) -> bool:
-    return len(run.entries) > _MAX_ROWS
+    return len(run.entries) > MAX_ROWS
 
 
 def _is_a_models(log: Log) -> bool:
@@ -148,7 +154,7 @@ def _is_a_models(log: Log) -> bool:
 def _are_of_one_day(partners: list[Partners]) -> bool:
     dates = [(a.pipe.date, b.pipe.date) for a, b in partners if a and b]
     apart = [abs((first - second).days) for first, second in dates if first and second]
-    return 2 * sum(days > _SAME_SURVEY_DAYS for days in apart) <= len(apart)
+    return 2 * sum(days > SAME_SURVEY_DAYS for days in apart) <= len(apart)
 
 
 def _with_units(pair: Partners, notes: list[str]) -> Partners:

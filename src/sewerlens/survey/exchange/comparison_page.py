@@ -49,7 +49,7 @@ class ComparedPipe:
 
 def write_page(
     path: Path,
-    sources: list[Path],
+    sources: list[str],
     pipes: list[ComparedPipe],
     scores: list[CodeScore],
     job: str,
@@ -64,7 +64,7 @@ def write_page(
         path,
         "comparison.html",
         job=job,
-        sources=[source.resolve().name for source in sources],
+        sources=sources,
         colours=_COLOURS,
         counts=_counts(paired),
         metres=sum(pipe.matching.shared_length for pipe in paired),

@@ -13,7 +13,7 @@ from sewerlens.standards.inspections import Inspection
 from sewerlens.survey.exchange.grade import Scheme, grader
 from sewerlens.survey.exchange.photos import copy_photo, name_for, read_photo
 from sewerlens.survey.exchange.reports import for_export
-from sewerlens.survey.exchange.sources import REPORTS, AnyPath, read_source
+from sewerlens.survey.exchange.sources import OPERATOR_LOGS, REPORTS, AnyPath, read_source
 from sewerlens.survey.records import OBSERVATIONS, report_folders
 
 Format = Literal["isybau", "ribx", "en13508", "pacp", "csv", "gpkg"]
@@ -45,6 +45,7 @@ def convert(
     out: AnyPath,
     *,
     unreviewed: bool = False,
+    operator: bool = False,
     surveys: AnyPath | None = None,
     crs: str | None = None,
     scheme: Scheme = "isybau",
@@ -58,6 +59,7 @@ def convert(
         to: The format.
         out: The file to write; for `pacp`, a folder.
         unreviewed: Also write a report's unreviewed observations, marked as a model's.
+        operator: Write the operator's log that the reports hold, and not their observations.
         surveys: A sheet or exchange file with the facts that the pipes lack.
         crs: For `gpkg`, the coordinate system, such as `EPSG:25832`.
         scheme: For `gpkg`, how the pipes are graded.
@@ -67,13 +69,14 @@ def convert(
     path = Path(out)
     _check_call(to, path, [Path(given) for given in (source, surveys, grades) if given])
     grade = grader(scheme, grades, encoding)
-    log = read_source(source, surveys, encoding)
+    log = read_source(source, surveys, encoding, operator=operator)
     waiting, photos = 0, dict[Path, tuple[Path | None, str]]()
     if log.format == REPORTS:
         waiting = sum(e.review == "unreviewed" for run in log.inspections for e in run.entries)
+        log.inspections = [for_export(run, unreviewed) for run in log.inspections]
+    if log.format in (REPORTS, OPERATOR_LOGS):
         folder = path / "photos" if to == "pacp" else path.with_name(f"{path.stem}_photos")
-        exported = (for_export(run, unreviewed) for run in log.inspections)
-        log.inspections = [_with_photos_in(folder, run, photos) for run in exported]
+        log.inspections = [_with_photos_in(folder, run, photos) for run in log.inspections]
     for run in log.inspections:  # A table, too, may list what a reviewer rejected.
         run.entries = [entry for entry in run.entries if entry.review != "rejected"]
     tally = Tally()

@@ -4,22 +4,27 @@ from dataclasses import replace
 from os import PathLike
 from pathlib import Path, PureWindowsPath
 
-from sewerlens.core.errors import ExchangeError, InputError
+from sewerlens.core.errors import ExchangeError, InputError, UsageError
 from sewerlens.core.tables import Unit
 from sewerlens.standards.formats.choice import read_exchange
 from sewerlens.standards.formats.register import KnownPipe, read_register
 from sewerlens.standards.inspections import Inspection, Log
+from sewerlens.survey.exchange.operator_logs import logged_inspection
 from sewerlens.survey.exchange.reports import inspection_of
 from sewerlens.survey.records import OBSERVATIONS, Survey, report_folders
 from sewerlens.survey.records.layout import REPORT
 
 AnyPath = str | PathLike[str]
-REPORTS = "reports"
+REPORTS, OPERATOR_LOGS = "reports", "operator logs"
 _OF_ONE_SURVEY = dict.fromkeys(("direction", "date", "date_text", "inspector"))
 
 
 def read_source(
-    source: AnyPath, surveys: AnyPath | None = None, encoding: str | None = None
+    source: AnyPath,
+    surveys: AnyPath | None = None,
+    encoding: str | None = None,
+    *,
+    operator: bool = False,
 ) -> Log:
     """A report, a folder of reports, or an exchange file.
 
@@ -27,27 +32,34 @@ def read_source(
         source: The file or folder.
         surveys: A sheet or exchange file with the facts that the source's pipes lack.
         encoding: The code page of tables that are not in Unicode.
+        operator: Take the operator's log that the reports hold, and not their observations.
     """
     path = Path(source)
     is_report_file = path.name in (OBSERVATIONS, REPORT) and path.is_file()
     folders = report_folders(path.parent if is_report_file else path)
-    log = _read_reports(folders) if folders else read_exchange(path, encoding)
+    if operator and not folders:
+        raise UsageError(f"{path} is no report or folder of reports, so it holds no operator's log")
+    log = _read_reports(folders, operator) if folders else read_exchange(path, encoding)
     if surveys:
         _complete(log, Path(surveys), encoding)
+    if operator and not (log.inspections or log.errors):
+        raise ExchangeError(f"{path} holds no operator's log; inspect with --logs or --captions")
     if not log.inspections:
         raise ExchangeError("\n".join(log.errors) or f"{path}: it holds no inspection of a pipe")
     return log
 
 
-def _read_reports(folders: list[Path]) -> Log:
-    log = Log(REPORTS)
+def _read_reports(folders: list[Path], operator: bool) -> Log:
+    log, read = (
+        (Log(OPERATOR_LOGS), logged_inspection) if operator else (Log(REPORTS), inspection_of)
+    )
     for folder in folders:
         try:
             survey = Survey.load(folder)
         except InputError as error:
             log.errors.append(str(error))
         else:
-            log.inspections += (inspection_of(survey, run, folder) for run in survey.runs)
+            log.inspections += filter(None, (read(survey, run, folder) for run in survey.runs))
     return log
 
 

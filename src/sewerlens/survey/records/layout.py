@@ -11,6 +11,8 @@ SCAN = f"{REPORT_FILES}/scan.json.gz"
 TRACKED = f"{REPORT_FILES}/tracked.json"
 PIPE_FACTS = "pipe_facts.json"
 REVIEWS = "reviews"
+# Only a report that was given logs, or whose captions were read, has this one.
+OPERATOR_LOG = f"{REPORT_FILES}/operator_log.json"
 
 # What is made from them.
 OBSERVATIONS = "observations.json"

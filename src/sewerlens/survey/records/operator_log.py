@@ -43,16 +43,18 @@ class LoggedEntry(Coding):
 
 
 class Caption(Record):
-    """Text that was laid over the picture for a while, whether or not it is an entry.
+    """Words that were laid over the picture, whether or not they are an entry.
 
     Attributes:
         start_time: Just before it appeared; for a still, its position in the folder.
+        time: Of a frame that shows it.
         end_time: Just after it went.
         lines: As they were read.
         regions: Each line's x1, y1, x2, y2, in pixels as a player shows the video.
     """
 
     start_time: float
+    time: float
     end_time: float
     lines: tuple[str, ...]
     regions: tuple[Region, ...]
@@ -73,6 +75,11 @@ class OperatorLog(Record):
     entries: tuple[LoggedEntry, ...] = ()
     captions: tuple[Caption, ...] | None = None
     notes: tuple[str, ...] = ()
+
+    @property
+    def frames(self) -> list[str]:
+        """The pictures that its entries refer to."""
+        return [entry.frame for entry in self.entries if entry.frame]
 
     def entries_in(self, run: int) -> list[LoggedEntry]:
         """Those of the run with that number."""

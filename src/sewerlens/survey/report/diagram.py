@@ -5,6 +5,7 @@ import math
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from sewerlens.standards.fields import Coding
 from sewerlens.survey.records import Observation, Run, Stretch, Survey
 from sewerlens.survey.report.extent import (
     CounterSpan,
@@ -55,8 +56,11 @@ class Diagram:
 
     def span(self, observation: Observation, survey: Survey) -> tuple[float, float] | None:
         """Where its mark starts and ends, or None if it has no place."""
-        time = time_of(observation, survey)
-        by_distance = (observation.distance, observation.end_distance)
+        return self.span_of(observation, time_of(observation, survey))
+
+    def span_of(self, coding: Coding, time: float | None) -> tuple[float, float] | None:
+        """The same for anything that is coded, and shown at that time."""
+        by_distance = (coding.distance, coding.end_distance)
         start, end = by_distance if self.by == "distance" else (time, None)
         if start is None:
             return None

@@ -10,6 +10,7 @@ from sewerlens.core.errors import ReportError
 from sewerlens.core.files import UniqueNames
 from sewerlens.core.versioned import read_versioned, stored_version, write_versioned
 from sewerlens.survey.facts import KnownFacts
+from sewerlens.survey.logs.stored import StoredLog
 from sewerlens.survey.records import Observation, Survey
 from sewerlens.survey.records.layout import (
     ANNOTATED_VIDEO,
@@ -17,6 +18,7 @@ from sewerlens.survey.records.layout import (
     EARLIER,
     OBSERVATIONS,
     OBSERVATIONS_CSV,
+    OPERATOR_LOG,
     PIPE_FACTS,
     REPORT,
     REPORT_FILES,
@@ -87,6 +89,14 @@ class ReportFolder:
         return KnownFacts.shown_in(self._own_shown or self.machine.survey)
 
     @cached_property
+    def operator_log(self) -> StoredLog | None:
+        """None unless logs were given or captions were read."""
+        if not (self.path / OPERATOR_LOG).exists():
+            return None
+        stored = read_versioned(StoredLog, self.path / OPERATOR_LOG, ReportError)
+        return stored if stored.source_digest == self.machine.survey.source_digest else None
+
+    @cached_property
     def reviews(self) -> dict[str, Review]:
         """The applied reviews by name, in the order in which they were applied."""
         digest = self.machine.survey.source_digest
@@ -132,8 +142,10 @@ class ReportFolder:
         update = {
             "observations": tuple(map(self._with_files, survey.observations)),
             "reviews": tuple(dict.fromkeys(names)),
+            "operator_log": None,
         }
-        return self.facts.laid_over(survey.model_copy(update=update))
+        survey = self.facts.laid_over(survey.model_copy(update=update))
+        return self.operator_log.laid_over(survey) if self.operator_log else survey
 
     def keep_review(self, name: str, review: Review) -> None:
         """Add a review. It is on the disk when this returns, whatever happens next."""
@@ -160,7 +172,8 @@ class ReportFolder:
         is_whole = is_finished and all((self.path / name).exists() for name in made if name)
         if is_whole and not is_corrected and survey == self.shown:
             return survey, False
-        if lost := [key for key in survey.pictures if not (self.path / picture_file(key)).exists()]:
+        pictures = [*survey.pictures, *(survey.operator_log.frames if survey.operator_log else ())]
+        if lost := [key for key in pictures if not (self.path / picture_file(key)).exists()]:
             raise ReportError(
                 f"{self.path} has lost {picture_file(lost[0])}; inspect its footage again, "
                 "which keeps every decision"

@@ -24,12 +24,14 @@ from sewerlens.survey.report.extent import (
     unreached_length,
 )
 from sewerlens.survey.report.labels import label_choices
+from sewerlens.survey.report.operator_log import log_rows
 from sewerlens.survey.report.rendering import render_to
 
 # The longest side in pixels, and the JPEG quality.
 _FULL = (1280, 78)
 # Standard definition decodes to this width at half scale, which takes half the time.
 _FILMSTRIP = (360, 60)
+_LOGGED = (640, 70)
 _QUICK_LABELS = 10
 _FOR_SCRIPTS = {
     *("source_digest", "report_id", "earlier_report_ids", "decision_ids"),
@@ -79,6 +81,7 @@ def write_page(survey: Survey, folder: Path, path: Path, index: str | None = Non
         fields=fields,
         quick_labels=choices[:_QUICK_LABELS],
         full_pictures=partial(_picture_urls, survey, folder, _FULL),
+        logged_pictures=partial(_picture_urls, survey, folder, _LOGGED),
         other_pictures=zip(others, _picture_urls(survey, folder, filmstrip, others), strict=True),
         clips=(
             (observation.id, base64.b64encode((folder / observation.clip).read_bytes()).decode())
@@ -117,6 +120,7 @@ def _run_for_clients(
         "title": wording.run_title(survey, run),
         "diagram": diagram,
         "entries": entries,
+        "logged": log_rows(survey, run, diagram),
         "headline": wording.headline(standing, _nothing_text(survey, run)),
         "grade": grade_run(survey, run),
         "counts": Counter(observation.label for observation in standing),
@@ -152,7 +156,7 @@ def _picture_urls(
     def url(key: str | None) -> str | None:
         if key is None:
             return None
-        side = min(form[0], max(survey.pictures[key].size))
+        side = min(form[0], max(survey.pictures[key].size)) if key in survey.pictures else form[0]
         pixels = Canvas(side, side).decode((folder / picture_file(key)).read_bytes()).pixels
         return f"data:image/jpeg;base64,{base64.b64encode(encode_pixels(pixels, form[1])).decode()}"
 

@@ -30,6 +30,8 @@ from sewerlens.video.reader import read_in_groups
 _JPEG_QUALITY = 90
 _LATE_AHEAD = 8
 
+OnAnchor = Callable[[Frame | Still], None]
+
 
 class _Job(NamedTuple):
     """A frame on its way through the models, and the frames that came before it."""
@@ -49,6 +51,7 @@ def scan_footage(
     on_inspected: Callable[[ScannedFrame, Frame | Still, tuple[Preview, ...]], None],
     on_progress: Callable[[float], None],
     on_start: Callable[[], None] = lambda: None,
+    on_anchor: OnAnchor = lambda frame: None,
 ) -> Scan:
     """Inspect the frames that show something new, reading the counter on the way.
 
@@ -65,6 +68,7 @@ def scan_footage(
         on_inspected: Gets each inspected frame in order, its picture, and the previews before it.
         on_progress: Gets the share that is done.
         on_start: Is called first, and again if a damaged video has to be scanned anew.
+        on_anchor: Gets each sampled frame that is decoded in any case, and each still.
     """
 
     def scan(footage: Footage, length: float) -> Scan:
@@ -80,6 +84,8 @@ def scan_footage(
                 frame = look.sample.frame
                 sampled.append(look.scanned)
                 counter.look(look.scanned, frame.pixels if frame.has_pixels else None)
+                if look.sample.is_anchor:
+                    on_anchor(frame)
 
             looks = new_looks(samples, on_sampled, stills=stills)
             for job in _with_neighbours(_answered(looks, detectors), detectors, sampled):

@@ -1,0 +1,1 @@
+"""The operator's own log of a survey: from files, or from captions in the picture."""
