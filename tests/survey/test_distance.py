@@ -2,6 +2,8 @@ import cv2
 import numpy as np
 import pytest
 
+from sewerlens.client.payload import encode_pixels
+from sewerlens.core.decoding import decode
 from sewerlens.survey.distance import counter
 from sewerlens.survey.distance.choice import choose_counter
 from sewerlens.survey.distance.locate import read_still
@@ -164,13 +166,38 @@ def test_a_number_that_never_changes_is_no_counter_unless_the_user_says_so():
     assert chosen(frames, (0, 380, 200, 480)) == [117] * 3
 
 
-def test_an_unchanged_counter_is_not_read_again(monkeypatch):
+@pytest.fixture
+def calls(monkeypatch):
+    """One item for each time that OCR reads a line whose place is known."""
+    made, real = [], counter.read_characters
+    monkeypatch.setattr(counter, "read_characters", lambda crop: made.append(1) or real(crop))
+    return made
+
+
+def test_known_digits_are_read_without_ocr_but_a_new_sign_or_digit_is_not_missed(calls):
+    rng = np.random.default_rng(0)
+    values = [*(4 + 0.13 * np.arange(60)), *(3.21 - 0.13 * np.arange(32)), 88.88, 88.83]
+    line = counter.NumberLine((10, 18, 170, 48))
+    for time, value in enumerate(values):
+        # Aligned on the right, so that what comes in front moves nothing.
+        text = f"{value:.2f} m"
+        width = cv2.getTextSize(text, cv2.FONT_HERSHEY_DUPLEX, 0.7, 1)[0][0]
+        frame = overlaid((text, 150 - width, 40))[:60, :180]
+        noisy = cv2.add(frame, rng.integers(12, size=frame.shape, dtype=np.uint8))
+        line.read(time, decode(encode_pixels(noisy, 80)).pixels)
+    [series] = line.numbers()
+    assert [figure.value for figure in series.values()] == pytest.approx(values)
+    assert len(calls) < len(values) / 2
+
+
+def test_an_unchanged_counter_is_not_read_again(calls):
     frames = [overlaid((f"{value} m", 30, 40)) for value in (1.8, 1.8, 1.8, 1.9)]
-    calls, real = [], counter.read_line
-    monkeypatch.setattr(counter, "read_line", lambda crop: calls.append(1) or real(crop))
     noise = np.random.default_rng(0).integers(6, size=(4, *SCENE.shape), dtype=np.uint8)
-    assert chosen([cv2.add(*pair) for pair in zip(frames, noise, strict=True)]) == [1.8] * 3 + [1.9]
-    assert len(calls) == 2
+    noisy = [cv2.add(*pair) for pair in zip(frames, noise, strict=True)]
+    assert chosen(noisy[::3]) == [1.8, 1.9]
+    for_two = len(calls)
+    assert chosen(noisy) == [1.8] * 3 + [1.9]
+    assert len(calls) == 2 * for_two
 
 
 def test_a_still_needs_a_unit_a_label_or_a_line_to_itself():

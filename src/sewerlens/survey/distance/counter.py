@@ -7,7 +7,8 @@ import cv2
 
 from sewerlens.core.decoding import Array, Pixels
 from sewerlens.survey.distance.choice import Series
-from sewerlens.survey.distance.ocr import MIN_CONFIDENCE, Region, read_line
+from sewerlens.survey.distance.digits import DigitShapes
+from sewerlens.survey.distance.ocr import MIN_CONFIDENCE, Character, Region, read_characters, spelt
 from sewerlens.survey.distance.text import Figure, Form, find_figures
 
 # Compression noise moves no pixel by more than this. A changed digit does, even grey on grey.
@@ -18,10 +19,12 @@ _REST_SECONDS = 10.0
 # A line's box has a margin, into which the lines above and below may reach.
 _TRIMS = (0.1, 0.0)
 _CLEAR_CONFIDENCE = 0.93
+# So many readings in a row may go by the digits' shapes, each changing by less than this.
+_MOST_UNCHECKED, _LARGEST_STEP = 20, 2.0
 
 
 class NumberLine:
-    """Runs OCR on its region alone, and only when that has changed.
+    """Reads its region alone, and only when that has changed.
 
     Attributes:
         read_at: When it last showed a number.
@@ -40,6 +43,7 @@ class NumberLine:
         self._readings: dict[float, list[Figure]] = {}
         self._tried_at = -math.inf
         self._wins = dict.fromkeys(_TRIMS, 0)
+        self._shapes, self._unchecked = DigitShapes(), 0
         self._last_crop: Array | None = None
         self._last_figures: list[Figure] = []
         self._last_values: list[float] = []
@@ -91,28 +95,60 @@ class NumberLine:
         if not crop.size:
             return []
         smooth, last = cv2.blur(crop, (3, 3)), self._last_crop
-        if (
-            last is None
-            or last.shape != smooth.shape
-            or cv2.absdiff(last, smooth).max() > _UNCHANGED_LEVELS
-        ):
-            text, confidence = self._clearest_reading(crop)
-            figures = find_figures(text, small_units=True) if confidence >= MIN_CONFIDENCE else []
-            self._last_crop = smooth
-            self._last_figures = [at for at in figures if at.evidence >= self._least_evidence]
+        if last is None or last.shape != smooth.shape:
+            self._shapes = DigitShapes()
+        elif cv2.absdiff(last, smooth).max() <= _UNCHANGED_LEVELS:
+            return self._last_figures
+        self._last_crop, self._last_figures = smooth, self._new_figures(crop)
         return self._last_figures
 
-    def _clearest_reading(self, crop: Array) -> tuple[str, float]:
+    def _new_figures(self, crop: Array) -> list[Figure]:
+        """By the shapes of the digits where that leaves no doubt, and otherwise by OCR."""
+        core = _trimmed(crop, _TRIMS[0])
+        self._unchecked += 1
+        if self._unchecked <= _MOST_UNCHECKED and (text := self._shapes.read(core)):
+            figures = self._figures_of(text)
+            if _follows_on(self._last_figures, figures):
+                return figures
+        self._unchecked = 0
+        characters = self._clearest_reading(crop)
+        text, confidence = spelt(characters)
+        weakest = min((at.confidence for at in characters if at.text.isdigit()), default=1)
+        figures = self._figures_of(text) if confidence >= MIN_CONFIDENCE else []
+        if figures and weakest >= MIN_CONFIDENCE:
+            self._shapes.learn(core, characters)
+        else:
+            self._unchecked = _MOST_UNCHECKED  # The line may now say something else.
+        return figures
+
+    def _figures_of(self, text: str) -> list[Figure]:
+        figures = find_figures(text, small_units=True)
+        return [figure for figure in figures if figure.evidence >= self._least_evidence]
+
+    def _clearest_reading(self, crop: Array) -> list[Character]:
         """With the margin that has served best, and if that is unclear, with the other too."""
         tried = {}
         for trim in sorted(_TRIMS, key=lambda trim: -self._wins[trim]):
-            rows = round(trim * len(crop))
-            tried[trim] = read_line(crop[rows : len(crop) - rows])
-            if tried[trim][1] >= _CLEAR_CONFIDENCE:
+            tried[trim] = read_characters(_trimmed(crop, trim))
+            # Whether a wide gap holds a space is often in doubt, and changes no number.
+            if spelt([at for at in tried[trim] if at.text != " "])[1] >= _CLEAR_CONFIDENCE:
                 break
-        best = max(tried, key=lambda trim: tried[trim][1])
+        best = max(tried, key=lambda trim: spelt(tried[trim])[1])
         self._wins[best] += len(tried) > 1
         return tried[best]
+
+
+def _trimmed(crop: Array, share: float) -> Array:
+    rows = round(share * len(crop))
+    return crop[rows : len(crop) - rows]
+
+
+def _follows_on(before: list[Figure], now: list[Figure]) -> bool:
+    """After a jump, and near zero, a minus sign or a digit may have come in front."""
+    return len(before) == len(now) > 0 and all(
+        last == figure or abs(figure.value - last.value) < min(_LARGEST_STEP, abs(figure.value) / 2)
+        for last, figure in zip(before, now, strict=True)
+    )
 
 
 def _is_but_for_unit(figure: Figure, form: Form) -> bool:

@@ -51,7 +51,7 @@ class NumberSearch:
         if counter and counter.changed_at == time:
             self._backlog.clear()
             self._wait = 0.0
-        else:
+        elif radii or not counter or counter.read_at != time:  # Not while it merely stands.
             self._backlog.append((time, encode_pixels(pixels, _BACKLOG_QUALITY), radii))
 
     def finish(self) -> None:
