@@ -68,7 +68,7 @@ class Target:
         answer = connection.infer(
             self._name, self._inputs[frame], headers=self._headers, client_timeout=self._timeout
         )
-        [found] = read_detections(answer)
+        [found] = read_detections(answer.get_response())
         check_answer(found, self._sizes[frame])
         top = float(found.scores.max(initial=self._min_score))
         if abs(self._top_scores.setdefault((found.model_id, frame), top) - top) > _SCORE_TOLERANCE:

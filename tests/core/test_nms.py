@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torchvision.ops import batched_nms
 
-from sewerlens.core.nms import Boxes, select, suppress
+from sewerlens.core.nms import Boxes, select, select_in_batch
 
 
 def boxes(xyxy, scores, class_ids):
@@ -23,7 +23,19 @@ def test_suppression_equals_torchvision(seed, count, threshold):
     xyxy = np.hstack((corners, corners + rng.uniform(5, 80, (count, 2))))
     found = boxes(xyxy, rng.permutation(count) / 300 + 0.001, rng.integers(3, size=count))
     expected = batched_nms(*map(torch.from_numpy, found), threshold).numpy()
-    assert np.array_equal(suppress(found, threshold).xyxy, found.xyxy[expected])
+    kept = select(found, (1, 1), (200, 200), 0, threshold)
+    assert np.array_equal(kept.xyxy, found.xyxy[expected.tolist()[:100]])
+
+
+def test_each_image_of_a_batch_has_its_own_scale_size_and_threshold():
+    own = boxes([[0, 0, 10, 10], [1, 1, 11, 11], [30, 30, 50, 50]], [0.5, 0.9, 0.4], [0, 0, 1])
+    batch = Boxes(*(np.stack([part] * 3) for part in own))
+    scales, lowest = np.float32([[1, 1], [1, 1], [0.5, 1]]), np.float32([[0.3], [0.95], [0.45]])
+    kept, counts = select_in_batch(
+        batch, scales, np.int32([[40, 45]] * 2 + [[20, 99]]), lowest, 0.5
+    )
+    assert counts == [2, 0, 1]
+    assert kept.xyxy.tolist() == [[1, 1, 11, 11], [30, 30, 40, 45], [2, 1, 20, 11]]
 
 
 def test_boxes_are_thresholded_scaled_and_clipped():

@@ -5,7 +5,7 @@ from collections.abc import AsyncGenerator, AsyncIterable, Iterable
 from typing import TYPE_CHECKING, Self
 
 from sewerlens.client.client import DEFAULT_SERVER, DEFAULT_TIMEOUT_SECONDS, IN_FLIGHT, Client
-from sewerlens.client.messages import infer_arguments, read_detections
+from sewerlens.client.messages import infer_request, read_detections
 from sewerlens.client.payload import Taken, check_several, take, to_payload
 from sewerlens.client.result import Result
 from sewerlens.core.access import Tls
@@ -112,6 +112,5 @@ class AsyncClient:
             return Result(image.source, error)
 
     async def _infer(self, payload: bytes, min_score: float | None, features: bool) -> Detections:
-        arguments = infer_arguments([payload], min_score, features)
-        answer = await self._client.caller.infer_async(self.model_name, **arguments)
-        return read_detections(answer)[0]
+        request = infer_request(self.model_name, [payload], min_score, features)
+        return read_detections(await self._client.caller.infer_async(request))[0]

@@ -2,12 +2,15 @@
 
 import asyncio
 import threading
+from collections.abc import Callable
 from concurrent.futures import Future, InvalidStateError
 from contextlib import closing, suppress
 from functools import partial
 from typing import Any
 
-from tritonclient import grpc as triton
+import grpc
+from tritonclient.grpc.service_pb2 import ModelInferRequest, ModelInferResponse
+from tritonclient.utils import InferenceServerException
 
 from sewerlens.client.channel import key_headers, open_channel
 from sewerlens.client.retries import FIRST_CONTACT_SECONDS, Attempts, Contact
@@ -26,43 +29,34 @@ class Caller:
             raise UsageError(f"the timeout must be a number of seconds above 0, not {timeout:g}")
         self._contact = Contact(endpoint, timeout, partial(_offer, endpoint, timeout))
         self._headers = key_headers(endpoint.key)
+        self._metadata = tuple(self._headers.items())
         self._triton = open_channel(endpoint.address, endpoint.tls)
         self._closed = threading.Event()
-        self._sending = threading.Lock()
 
     def close(self) -> None:
         """Close the channel, and end the calls that wait to try again."""
         self._closed.set()
         self._triton.close()
 
-    def call(self, method: str, model_name: str, *arguments: object, **options: object) -> Any:
+    def call(self, method: str, model_name: str) -> Any:
         """The answer of one of `tritonclient`'s methods, within the timeout."""
-        attempts = Attempts(self._contact, model_name)
-        while not self._closed.is_set():
-            try:
-                answer = getattr(self._triton, method)(
-                    model_name,
-                    *arguments,
-                    **options,
-                    headers=self._headers,
-                    client_timeout=attempts.begin(),
-                )
-            except triton.InferenceServerException as failure:
-                self._closed.wait(attempts.pause_after(failure))
-            else:
-                self._contact.has_answered = True
-                return answer
-        raise UsageError(_CLOSED)
+        ask = partial(getattr(self._triton, method), model_name, headers=self._headers)
+        return self._retried(model_name, lambda seconds: ask(client_timeout=seconds))
 
-    async def infer_async(self, model_name: str, **options: object) -> triton.InferResult:
-        """`call("infer", ...)` that holds no thread while it waits, and can be cancelled."""
-        attempts = Attempts(self._contact, model_name)
+    def infer(self, request: ModelInferRequest) -> ModelInferResponse:
+        """The answer, within the timeout."""
+        ask = partial(self._triton.model_infer, request, metadata=self._metadata)
+        return self._retried(request.model_name, lambda seconds: ask(timeout=seconds))
+
+    async def infer_async(self, request: ModelInferRequest) -> ModelInferResponse:
+        """`infer` that holds no thread while it waits, and can be cancelled."""
+        attempts = Attempts(self._contact, request.model_name)
         while not self._closed.is_set():
             try:
-                answer = await self._send(model_name, **options, client_timeout=attempts.begin())
-            except triton.InferenceServerException as failure:
+                answer = await self._send(request, attempts.begin())
+            except grpc.RpcError as failure:
                 # On a thread, since explaining an unknown name asks the server for its models.
-                await asyncio.sleep(await asyncio.to_thread(attempts.pause_after, failure))
+                await asyncio.sleep(await asyncio.to_thread(attempts.pause_after, _named(failure)))
             else:
                 self._contact.has_answered = True
                 return answer
@@ -78,22 +72,39 @@ class Caller:
             if MANIFEST_PARAMETER in self.call("get_model_config", name).config.parameters
         ]
 
-    async def _send(self, model_name: str, **options: object) -> triton.InferResult:
+    def _retried(self, model_name: str, ask: Callable[[float], Any]) -> Any:
+        attempts = Attempts(self._contact, model_name)
+        while not self._closed.is_set():
+            try:
+                answer = ask(attempts.begin())
+            except grpc.RpcError as failure:
+                self._closed.wait(attempts.pause_after(_named(failure)))
+            except InferenceServerException as failure:
+                self._closed.wait(attempts.pause_after(failure))
+            else:
+                self._contact.has_answered = True
+                return answer
+        raise UsageError(_CLOSED)
+
+    async def _send(self, request: ModelInferRequest, seconds: float) -> ModelInferResponse:
         # Not through `grpc.aio`, whose channel works only in the event loop that it was made in.
-        answer: Future[triton.InferResult] = Future()
+        ended: Future[None] = Future()
 
-        def settle(result: triton.InferResult, error: Exception | None) -> None:
+        def settle(call: object) -> None:
             with suppress(InvalidStateError):  # It was cancelled.
-                answer.set_exception(error) if error else answer.set_result(result)
+                ended.set_result(None)
 
-        with self._sending:  # `async_infer` keeps the call in an attribute while it works.
-            call = self._triton.async_infer(
-                model_name, **options, callback=settle, headers=self._headers
-            )
+        call = self._triton.model_infer.future(request, seconds, self._metadata)
+        call.add_done_callback(settle)
         try:
-            return await asyncio.wrap_future(answer)
+            await asyncio.wrap_future(ended)
+            return call.result()
         finally:
             call.cancel()
+
+
+def _named(failure: grpc.RpcError) -> InferenceServerException:
+    return InferenceServerException(failure.details(), str(failure.code()))
 
 
 def _offer(endpoint: Endpoint, timeout: float) -> str:

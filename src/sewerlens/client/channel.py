@@ -26,6 +26,8 @@ class _Connection(triton.InferenceServerClient):  # type: ignore[misc]
         super().__init__(address, **options)
         self._close_once = weakref.finalize(self, self._channel.close)
         self._close_once.atexit = False
+        # gRPC's own call, for a request that is already a message.
+        self.model_infer = self._client_stub.ModelInfer
 
     def close(self) -> None:
         self._close_once()

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Self, TypeVar
 
 from sewerlens.client.calls import Caller
-from sewerlens.client.messages import infer_arguments, read_detections
+from sewerlens.client.messages import infer_request, read_detections
 from sewerlens.client.payload import Taken, check_several, take, to_payload
 from sewerlens.client.result import Result
 from sewerlens.core.access import Endpoint, Tls
@@ -161,5 +161,5 @@ class Client:
     def _infer(
         self, payloads: list[bytes], min_score: float | None, features: bool
     ) -> list[Detections]:
-        arguments = infer_arguments(payloads, min_score, features)
-        return read_detections(self.caller.call("infer", self.model_name, **arguments))
+        request = infer_request(self.model_name, payloads, min_score, features)
+        return read_detections(self.caller.infer(request))

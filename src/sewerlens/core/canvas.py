@@ -1,5 +1,6 @@
 """Fitting an image to a network's fixed canvas, the same way in training and in serving."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -61,9 +62,14 @@ class Canvas:
 
     def pad(self, fitted: Fitted) -> Pixels:
         """The full [height, width, 3] canvas, with the image at its top left."""
-        canvas = np.full((self.height, self.width, 3), PADDING, np.uint8)
-        canvas[: fitted.pixels.shape[0], : fitted.pixels.shape[1]] = fitted.pixels
-        return canvas
+        return self.pad_all([fitted])[0]
+
+    def pad_all(self, images: Sequence[Fitted]) -> Pixels:
+        """`pad` for a batch: [B, height, width, 3]."""
+        canvases = np.full((len(images), self.height, self.width, 3), PADDING, np.uint8)
+        for at, fitted in enumerate(images):
+            canvases[at, : fitted.pixels.shape[0], : fitted.pixels.shape[1]] = fitted.pixels
+        return canvases
 
     def _fitted_size(self, size: Size) -> Size:
         if self.resize == "stretch":

@@ -73,7 +73,8 @@ def stage_config(
     if stage == "preprocess":
         batch_overdue_requests(config, _OVERDUE_SECONDS[stage])
     if stage == PIPELINE:
-        batch_overdue_requests(config, _OVERDUE_SECONDS[stage], GROUP)
+        # Triton adds one more request to a full batch, which then makes a whole group.
+        batch_overdue_requests(config, _OVERDUE_SECONDS[stage], GROUP - 1)
     if stage == "network":
         batch = GROUP if gains_from_groups(*manifest.canvas) else _UNGROUPED_BATCH
         config.dynamic_batching.preferred_batch_size.append(batch)

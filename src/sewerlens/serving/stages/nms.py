@@ -13,20 +13,24 @@ from sewerlens.core.contract import (
     check_min_score,
 )
 from sewerlens.core.errors import InputError, UsageError
-from sewerlens.core.nms import Boxes, select
+from sewerlens.core.nms import Boxes, select_in_batch
 from sewerlens.serving.layout import TICKET
 from sewerlens.serving.stages.base import Stage
-from sewerlens.serving.stages.step import StageSetup, Step, Tensors
+from sewerlens.serving.stages.step import JoiningStep, StageSetup, Tensors
+
+_PADDED = {"boxes", "scores", "class_ids", "labels", "codes", "kinds"}
 
 
-class Nms(Step):
+class Nms(JoiningStep):
     """Pads each request's detections to its longest list, and to at least one row."""
+
+    input_names = (*GRAPH_OUTPUTS, GRAPH_FEATURES, "scale", "image_size", "min_score", TICKET)
 
     def __init__(self, setup: StageSetup) -> None:
         super().__init__(setup)
         model = json.loads(setup.settings["model"])
         self._model_id = model["model_id"].encode()
-        self._min_score = model["min_score"]
+        self._min_score = np.array([[model["min_score"]]], np.float32)
         self._iou_threshold = model["iou_threshold"]
         self._reported = np.array([known["kind"] != "ordinary" for known in model["classes"]])
         # Padding rows have class -1, which picks the empty text at the end.
@@ -37,15 +41,17 @@ class Nms(Step):
 
     def run(self, inputs: Tensors, with_features: bool) -> Tensors:
         if TICKET in inputs:
-            self.setup.last_served.ticket = float(inputs[TICKET][0, 0])
-        found = [self._select(inputs, index) for index in range(len(inputs["scale"]))]
-        counts = np.array([[len(kept.scores)] for kept in found], np.int32)
-        shape = (len(found), max(1, counts.max()))
-        boxes, scores = np.zeros((*shape, 4), np.float32), np.zeros(shape, np.float32)
-        class_ids = np.full(shape, -1, np.int32)
-        for index, kept in enumerate(found):
-            rows = (index, slice(len(kept.scores)))
-            boxes[rows], scores[rows], class_ids[rows] = kept
+            self.setup.last_served.ticket = float(inputs[TICKET].max())
+        candidates = Boxes(*(inputs[name] for name in GRAPH_OUTPUTS))
+        scales, sizes, min_scores = inputs["scale"], inputs["image_size"], self._min_scores(inputs)
+        kept, found = select_in_batch(
+            candidates, scales, sizes, min_scores, self._iou_threshold, self._reported
+        )
+        counts = np.array(found, np.int32)[:, None]
+        filled = np.arange(max(1, *found)) < counts
+        boxes, scores = np.zeros((*filled.shape, 4), np.float32), np.zeros(filled.shape, np.float32)
+        class_ids = np.full(filled.shape, -1, np.int32)
+        boxes[filled], scores[filled], class_ids[filled] = kept
         return {
             "count": counts,
             "boxes": boxes,
@@ -57,20 +63,22 @@ class Nms(Step):
             FEATURES: _grids(inputs)
             if with_features and GRAPH_FEATURES in inputs
             else np.zeros((len(found), 1, 1, 1), np.int8),
-            "model_id": np.full((len(found), 1), self._model_id, dtype=object),
+            "model_id": np.array([[self._model_id]] * len(found), dtype=object),
         }
 
-    def _select(self, inputs: Tensors, index: int) -> Boxes:
-        min_score = (
-            float(inputs["min_score"][index, 0]) if "min_score" in inputs else self._min_score
-        )
-        try:
-            check_min_score(min_score)
-        except UsageError as error:
-            raise InputError(f"image {index}: {error}") from error
-        candidates = Boxes(*(inputs[name][index] for name in GRAPH_OUTPUTS))
-        scale, size = inputs["scale"][index], inputs["image_size"][index]
-        return select(candidates, scale, size, min_score, self._iou_threshold, self._reported)
+    def part(self, outputs: Tensors, images: slice) -> Tensors:
+        padded = images, slice(max(1, *outputs["count"][images, 0].tolist()))
+        return {name: at[padded if name in _PADDED else images] for name, at in outputs.items()}
+
+    def _min_scores(self, inputs: Tensors) -> NDArray[np.float32]:
+        if "min_score" not in inputs:
+            return self._min_score
+        for index, [min_score] in enumerate(inputs["min_score"].tolist()):
+            try:
+                check_min_score(min_score)
+            except UsageError as error:
+                raise InputError(f"image {index}: {error}") from error
+        return inputs["min_score"]
 
 
 def _grids(inputs: Tensors) -> NDArray[np.int8]:

@@ -43,7 +43,7 @@ class Preprocess(Step):
             except ImageError as error:
                 raise ImageError(f"image {index}: {error}") from error
         outputs: Tensors = {
-            GRAPH_INPUT: np.stack([self._canvas.pad(image) for image in images]),
+            GRAPH_INPUT: self._canvas.pad_all(images),
             "scale": np.array([image.scale for image in images], np.float32),
             "image_size": np.array([image.image_size for image in images], np.int32),
         }

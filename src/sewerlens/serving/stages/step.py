@@ -67,20 +67,31 @@ class Step(ABC):
 
 
 class JoiningStep(Step):
-    """Runs on a batch's requests as if they were one. It must refuse no input."""
+    """Runs on a batch's requests as if they were one, and on each alone only if that fails."""
 
     input_names: tuple[str, ...]
+
+    def part(self, outputs: Tensors, images: slice) -> Tensors:
+        """One request's share."""
+        return {name: tensor[images] for name, tensor in outputs.items()}
 
     def serve(self, requests: list[Request]) -> None:
         for (names, with_features), alike in itertools.groupby(requests, self._kind):
             group = list(alike)
+            if len(group) == 1 or not self._serve_joined(group, names, with_features):
+                super().serve(group)
+
+    def _serve_joined(self, group: list[Request], names: list[str], with_features: bool) -> bool:
+        self.setup.start_image()
+        try:
             inputs = {name: np.concatenate([at.tensors[name] for at in group]) for name in names}
-            super().serve([joined := Request(inputs, with_features)])
-            outputs = {name: joined.tensors[name] for name in joined.tensors if name not in names}
-            rows = itertools.pairwise(itertools.accumulate(map(len, group), initial=0))
-            for request, (start, end) in zip(group, rows, strict=True):
-                request.tensors |= {name: tensor[start:end] for name, tensor in outputs.items()}
-                request.error = joined.error
+            outputs = self.run(inputs, with_features)
+        except Exception:
+            return False
+        rows = itertools.pairwise(itertools.accumulate(map(len, group), initial=0))
+        for request, (start, end) in zip(group, rows, strict=True):
+            request.tensors |= self.part(outputs, slice(start, end))
+        return True
 
     def _kind(self, request: Request) -> tuple[list[str], bool]:
         """The optional inputs that it has, and the outputs that it wants."""
