@@ -63,6 +63,8 @@ def test_an_entry_gives_its_class_and_a_box_only_where_the_model_agrees():
     }
     assert labelled == {20: ([("roots", BOX)], []), 19: ([], [("roots",)])}
     assert chosen(entry(20), steps=steps, is_held_back=True)[20].tags == [("roots",)]
+    steps[20] = step(*steps[20][0], Detection("roots", 0.5, (0, 0, 9, 9), model_id="m1"))
+    assert chosen(entry(20), steps=steps)[20].tags == [("roots",)]
 
 
 def test_a_code_that_fits_two_classes_may_be_either():

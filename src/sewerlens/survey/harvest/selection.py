@@ -88,10 +88,8 @@ class RunSelection:
         if any(key in found.boxes for found in overruled):
             return []
         agreeing = [found for found in self._found_in(key) if found.label in labels]
-        best = max(agreeing, key=lambda found: found.score, default=None)
-        return [
-            (found.label, found.box) for found in agreeing if best and found.label == best.label
-        ]
+        # The operator vouches for one, and there is no telling which.
+        return [(found.label, found.box) for found in agreeing if len(agreeing) == 1]
 
     def _found_in(self, key: str) -> list[Detection]:
         thresholds = {model.model_id: model.min_score for model in self._survey.models}
