@@ -107,6 +107,15 @@ def test_a_french_file_with_its_own_marks_and_overlapping_stretches(tmp_path):
     assert b"<InspektionsKode>BXQ<" in done.path.read_bytes()
 
 
+def test_a_plain_log_as_people_type_it(tmp_path):
+    wide = "".join(chr(ord(letter) + 0xFEE0) for letter in "1:05;4,2;BAB").replace("\uff1b", ";")
+    text = f"pipe_id;direction;time;distance;code\nA;D;{wide}\nA;down;70;5;BBA\nB;north;0;1;BBC\n"
+    log = read_exchange(write_log(tmp_path, text))
+    entries = [(entry.time, entry.distance, entry.code) for entry in log.inspections[0].entries]
+    assert entries == [(65, 4.2, "BAB"), (70, 5, "BBA")]
+    assert "line 4: direction: 'north' is neither upstream nor downstream" in log.notes[-1]
+
+
 def test_the_newer_namespace_is_read(files, tmp_path):
     old, new = "http://www.ofd-hannover.la/Identifikation", "http://www.bfr-abwasser.de"
     newer = changed(files["isybau"], tmp_path, old, new)

@@ -28,6 +28,9 @@ def sheet(tmp_path):
         ("Pipe length [ft]", "100", "length", 30.48),
         ("length_m", "44,9", "length", 44.9),
         ("US MH Easting", "412.345,67", "upstream_x", 412345.67),
+        ("length", "\uff14\uff14\uff0e\uff19 \uff4d", "length", 44.9),
+        ("Direction", "Up.", "direction", "upstream"),
+        ("Date", "46400,5", "date", datetime.date(2027, 1, 13)),
         ("Use", "Sanitary", "sewer_use", "foul"),
         ("Surveyed by", "Ö. Ak", "inspector", "Ö. Ak"),
         *(
@@ -47,6 +50,12 @@ def test_a_fact_in_doubt_is_named_and_never_guessed(sheet):
     assert [doubt.count("line 2") for doubt in read.doubts] == [1, 1, 1]
     proven = sheet("file,date,diameter,unit\na,02/01/2027,12,ft\nb,02/13/2027,,\n").rows[0].pipe
     assert (proven.date, proven.diameter) == (datetime.date(2027, 2, 1), 304.8)
+
+
+def test_a_count_of_days_is_a_date_once_the_column_proves_it(sheet):
+    assert sheet("file,date\na,40324\n").rows[0].pipe.date_text == "40324"
+    rows = sheet("file,date\n,-\na,40324\nb,45370\n").rows
+    assert [row.pipe.date_shown for row in rows] == ["2010-05-26", "2024-03-19"]
 
 
 def test_a_row_for_another_folder_is_not_applied(sheet, tmp_path):

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable
 
+from sewerlens.core.text import narrowed
+
 # `1.000` is one or a thousand; `0.500`, `1.50` and `1234.567` can only have decimals.
 _DOUBTFUL = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}")
 _NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,2})?")
@@ -44,7 +46,7 @@ def parse_number(text: str, mark: str | None) -> float:
 
 def _plain(text: str) -> str:
     """Spaces, and apostrophes in Switzerland, only ever group thousands."""
-    return re.sub(r"\s|(?<=\d)['\u2019](?=\d{3})", "", text).replace("\u2212", "-")
+    return re.sub(r"\s|(?<=\d)['\u2019](?=\d{3})", "", narrowed(text)).replace("\u2212", "-")
 
 
 def _proven_marks(plain: Iterable[str]) -> set[str]:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from sewerlens.core.errors import TableError
-from sewerlens.core.text import read_text
+from sewerlens.core.text import narrowed, read_text
 
 Unit = Literal["m", "ft"]
 # A line number and its cells, by column name.
@@ -120,7 +120,7 @@ def scan_table(
 
 def parse_unit(text: str) -> Unit | None:
     """`m` or `ft`, however it is spelt; None if it is neither."""
-    return _UNITS.get(text.strip().lower().removesuffix("."))
+    return _UNITS.get(narrowed(text).strip().lower().removesuffix("."))
 
 
 def _spans_columns(cells: list[str]) -> bool:
@@ -155,7 +155,9 @@ def _rows(
     try:
         for row in reader:
             cells = [cell.strip() for cell in row]
-            if not any(cells) or re.match(r"#(\s|$)", cells[0]) or cells == header:
+            # Dashes alone rule off the header, or stand for no unit below it.
+            is_blank = not "".join(cells).strip("-")
+            if is_blank or re.match(r"#(\s|$)", cells[0]) or cells == header:
                 continue
             cells += [""] * (len(header) - len(cells))
             named = dict(zip(keys, cells, strict=False))

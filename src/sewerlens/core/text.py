@@ -7,6 +7,8 @@ from typing import NamedTuple
 from sewerlens.core.errors import SewerLensError, UsageError
 from sewerlens.core.files import read_document
 
+_FULL_WIDTH = {0xFEE0 + code: code for code in range(0x21, 0x7F)}
+
 
 class Text(NamedTuple):
     """`is_assumed` if Windows-1252 was taken for a file that is not Unicode, with none named."""
@@ -32,6 +34,14 @@ def read_text(path: Path, failure: type[SewerLensError], encoding: str | None = 
             "or name its code page with --encoding"
         )
     return Text(text.unicode_markup or "", not encoding and text.original_encoding == code_page)
+
+
+def narrowed(text: str) -> str:
+    """Without the full-width digits and letters that East Asian keyboards type.
+
+    It is not for ids or file names, which must stay as another system has them.
+    """
+    return text if text.isascii() else text.translate(_FULL_WIDTH)
 
 
 def check_encoding(name: str) -> str:

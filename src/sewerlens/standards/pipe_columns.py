@@ -2,11 +2,20 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Callable
 from functools import cached_property
 
 from sewerlens.core.numbers import decimal_mark, parse_number
 from sewerlens.core.tables import Table, Unit
-from sewerlens.standards.pipes import DIRECTIONS, DateOrder, PipeFacts, date_fields, possible_dates
+from sewerlens.core.text import narrowed
+from sewerlens.standards.pipes import (
+    DateOrder,
+    PipeFacts,
+    date_fields,
+    parse_direction,
+    possible_dates,
+    serial_dates,
+)
 
 _UP, _DOWN = "(?:upstream|us)", "(?:downstream|ds)"
 _MANHOLE = r"(?:(?:manhole|mh|node)(?:id|no|number)?)?"
@@ -39,13 +48,14 @@ _METRES = {"mm": 0.001, "cm": 0.01, "m": 1.0, "me": 1.0, "ft": 0.3048, "fe": 0.3
 _METRES |= {"in": 0.0254, '"': 0.0254}
 # No sewer that a camera goes through is narrower, so a smaller bare figure is in another unit.
 _NARROWEST_MILLIMETRES = 50
-_WORDS = {
-    "direction": DIRECTIONS,
-    "sewer_use": {
-        **dict.fromkeys(("foul", "sanitary", "wastewater"), "foul"),
-        **dict.fromkeys(("storm", "stormwater", "surface water"), "storm"),
-        "combined": "combined",
-    },
+_USES = {
+    **dict.fromkeys(("foul", "sanitary", "wastewater"), "foul"),
+    **dict.fromkeys(("storm", "stormwater", "surface water"), "storm"),
+    "combined": "combined",
+}
+_WORDS: dict[str, Callable[[str], str | None]] = {
+    "direction": parse_direction,
+    "sewer_use": lambda text: _USES.get(narrowed(text).lower()),
 }
 
 
@@ -62,16 +72,16 @@ class PipeColumns:
         for name in PIPE_COLUMNS.keys() & cells.keys():
             text = cells[name]
             if name == "date":
-                fields |= date_fields(text, self._date_order)
+                fields |= date_fields(self._serials.get(text, text), self._date_order)
                 if fields.get("date_text"):
-                    self._doubt(line, name, f"'{text}' is kept as text; write it as YYYY-MM-DD")
+                    self.doubt(line, name, f"'{text}' is kept as text; write it as YYYY-MM-DD")
             elif name in _NUMERIC:
                 try:
                     fields[name] = self._number(name, text, unit) if text else None
                 except ValueError as error:
-                    self._doubt(line, name, f"{error}, so it is left out")
+                    self.doubt(line, name, f"{error}, so it is left out")
             else:
-                fields[name] = _WORDS.get(name, {}).get(text.lower().replace("/", ""), text) or None
+                fields[name] = _WORDS.get(name, str)(text) or text or None
         return PipeFacts.model_validate(fields)
 
     def doubts(self) -> list[str]:
@@ -81,7 +91,8 @@ class PipeColumns:
             for _, (first, *more) in sorted(self._doubts.items())
         ]
 
-    def _doubt(self, line: int, name: str, cause: str) -> None:
+    def doubt(self, line: int, name: str, cause: str) -> None:
+        """Note a cell that could not be read."""
         heading = self._table.headings[name].strip()
         self._doubts[name].append(str(self._table.fault(line, f"{heading}: {cause}")))
 
@@ -116,6 +127,11 @@ class PipeColumns:
         }
 
     @cached_property
+    def _serials(self) -> dict[str, str]:
+        dates = serial_dates({cells["date"] for _, cells in self._table.rows})
+        return {text: date.isoformat() for text, date in dates.items()}
+
+    @cached_property
     def _date_order(self) -> DateOrder | None:
         """The order that the column proves, by a day over 12."""
         texts = {cells["date"] for _, cells in self._table.rows}
@@ -125,5 +141,5 @@ class PipeColumns:
 
 def _split(text: str) -> tuple[str, str | None]:
     """A cell's figure, and its unit if it has one."""
-    found = _MEASURE.fullmatch(text.lower())
+    found = _MEASURE.fullmatch(narrowed(text).lower())
     return (found[1], found[2]) if found else (text, None)

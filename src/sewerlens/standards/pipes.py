@@ -2,21 +2,26 @@
 
 import datetime
 import re
+from collections.abc import Collection
 from functools import lru_cache
 from typing import Literal, Self
 
 from sewerlens.core.manifest import Record
+from sewerlens.core.text import narrowed
 
 DateOrder = Literal["day first", "month first"]
 
 METRES = {"m": 1.0, "ft": 0.3048}
 MILLIMETRES_PER_INCH = 25.4
-DIRECTIONS = {
+_DIRECTIONS = {
     **dict.fromkeys(("u", "us", "up", "upstream"), "upstream"),
     **dict.fromkeys(("d", "ds", "down", "downstream"), "downstream"),
 }
 _TIME_OF_DAY = re.compile(r"(?:T|,?\s+)\d{1,2}:\d\d.*$")
 _NAMED_MONTHS = ("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y")
+# A spreadsheet's count of days, from 1982 to 2064, with any time of day as its decimals.
+_SERIAL_DATE = re.compile(r"([345]\d{4})(?:[.,]\d+)?")
+_SERIAL_EPOCH = datetime.date(1899, 12, 30)
 
 
 class PipeFacts(Record):
@@ -58,7 +63,7 @@ class PipeFacts(Record):
 
 def possible_dates(text: str) -> dict[DateOrder, datetime.date]:
     """What the text means if days come first, and if months do. Most spellings mean one thing."""
-    plain = _TIME_OF_DAY.sub("", text.strip())
+    plain = _TIME_OF_DAY.sub("", narrowed(text).strip())
     spaced = re.sub(r"[-/.,\s]+", " ", plain).strip()
     sure = ("%Y %m %d", *_NAMED_MONTHS, *(["%Y%m%d"] if len(spaced) == 8 else []))
     day_first = ("%d %m %Y", "%d %m %y")
@@ -76,6 +81,17 @@ def date_fields(text: str | None, order: DateOrder | None = None) -> dict[str, o
     dates = {date for own, date in possible_dates(text or "").items() if order in (None, own)}
     date = dates.pop() if len(dates) == 1 else None
     return {"date": date, "date_text": None if date else text or None}
+
+
+def serial_dates(column: Collection[str]) -> dict[str, datetime.date]:
+    """What the cells mean that a spreadsheet has saved as its count of days.
+
+    40324 could also be 4.03.24 without its marks, so one of them must be no such date.
+    """
+    days = {text: found[1] for text in column if (found := _SERIAL_DATE.fullmatch(narrowed(text)))}
+    if all(possible_dates(f"{day[0]} {day[1:3]} {day[3:]}") for day in days.values()):
+        return {}
+    return {text: _SERIAL_EPOCH + datetime.timedelta(int(day)) for text, day in days.items()}
 
 
 def _parse(text: str, forms: tuple[str, ...]) -> datetime.date | None:
@@ -96,4 +112,4 @@ def parse_date(text: str, order: DateOrder) -> datetime.date | None:
 
 def parse_direction(text: str) -> str | None:
     """`upstream` or `downstream`, which is where the camera is heading; None if it is neither."""
-    return DIRECTIONS.get(text.lower().replace("/", ""))
+    return _DIRECTIONS.get(narrowed(text).lower().replace("/", "").removesuffix("."))

@@ -8,6 +8,7 @@ from typing import Any
 from sewerlens.core.errors import ExchangeError, TableError
 from sewerlens.core.spreadsheet import write_csv
 from sewerlens.core.tables import Table, Unit, parse_unit, scan_table
+from sewerlens.core.text import narrowed
 from sewerlens.standards.code_list import FINISH_NODE, START_NODE
 from sewerlens.standards.codes import CODES, code_described, implied_char_1
 from sewerlens.standards.formats.csv_files import RowFields, csv_rows, plain_number
@@ -16,7 +17,7 @@ from sewerlens.standards.formats.writing import Tally
 from sewerlens.standards.inspections import Inspection, Log, Review
 from sewerlens.standards.pacp_codes import meaning_of_pacp
 from sewerlens.standards.pipe_columns import FILE_COLUMN, KEYS, PIPE_COLUMNS, PipeColumns
-from sewerlens.standards.pipes import METRES, PipeFacts
+from sewerlens.standards.pipes import METRES, PipeFacts, parse_direction
 
 _UNIT_WORD = r"(?:m|met(?:er|re)s?|ft|feet)"
 _RUN_COLUMNS = {
@@ -104,7 +105,7 @@ def read(path: Path, encoding: str | None = None) -> Log:
         if below_heading := parse_unit(row.rest.get("distance", "").strip("()[]")):
             table_unit = below_heading
             continue
-        own = tuple(row.rest.get(name, "").casefold() for name in _IDENTITY)
+        own = _identity(row)
         if any(new and new != old for new, old in zip(own, key, strict=True)):
             key, pipe_id = own, row.rest.get("id")
         if key in failed:
@@ -120,6 +121,12 @@ def read(path: Path, encoding: str | None = None) -> Log:
     _add_facts(list(runs.values()), table, log)
     log.inspections = [inspection for key, inspection in runs.items() if key not in failed]
     return log
+
+
+def _identity(row: RowFields) -> tuple[str, ...]:
+    cells = {name: row.rest.get(name, "") for name in _IDENTITY}
+    cells["direction"] = parse_direction(cells["direction"]) or cells["direction"]
+    return tuple(text.casefold() for text in cells.values())
 
 
 def _take_unit(row: RowFields) -> Unit | None:
@@ -144,7 +151,11 @@ def _add_facts(inspections: list[Inspection], table: Table, log: Log) -> None:
         log.notes.append(f"{table.path}: no unit is given, so distances are taken as metres")
     for inspection, (line, cells) in zip(inspections, table.rows, strict=True):
         inspection.unit = inspection.unit or "m"
-        inspection.pipe = pipes.facts(line, cells, inspection.unit).with_known_direction()
+        typed = pipes.facts(line, cells, inspection.unit)
+        inspection.pipe = typed.with_known_direction()
+        if typed.direction != inspection.pipe.direction:
+            cause = f"'{typed.direction}' is neither upstream nor downstream, so it is left out"
+            pipes.doubt(line, "direction", cause)
     log.notes += pipes.doubts()
 
 
@@ -199,7 +210,7 @@ def _read_coding(row: RowFields) -> dict[str, str | None]:
 
 
 def _read_time(row: RowFields, name: str) -> float | None:
-    if ":" in row.rest.get(name, ""):
+    if ":" in narrowed(row.rest.get(name, "")):
         return row.parsed(name, parse_clock_time, "a time in the video")
     return row.number(name)
 

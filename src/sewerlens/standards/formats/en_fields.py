@@ -1,6 +1,5 @@
 """EN 13508-2's lettered fields, which its text format and RibX share."""
 
-import re
 from collections.abc import Iterable
 
 from sewerlens.standards.code_list import FINISH_NODE, START_NODE
@@ -9,6 +8,7 @@ from sewerlens.standards.formats.values import (
     clock_time_text,
     number_text,
     parse_clock_time,
+    parse_digit_time,
     parse_number,
 )
 from sewerlens.standards.formats.writing import Tally, remark_of, use_code
@@ -23,7 +23,6 @@ Values = dict[str, str | None]
 _DIRECTIONS = Vocabulary({"downstream": "A", "upstream": "B"})
 _DIRECTION_UNKNOWN = "C"
 _TAPE_COUNTER = "B"
-_DIGITS_AS_TIME = re.compile(r"([0-9]{1,2})([0-5][0-9])([0-5][0-9])")
 
 
 def read_inspection(header: Fields, rows: Iterable[Fields], position: str = "") -> Inspection:
@@ -32,7 +31,7 @@ def read_inspection(header: Fields, rows: Iterable[Fields], position: str = "") 
     digits = [text for row in rows if (text := row.rest.get("N", "")).isdigit()]
     # Older programs write 1:48:08 as 14808. A tape counter would not keep under 60.
     digits_are_times = header.rest.get("ABM") != _TAPE_COUNTER and all(
-        _DIGITS_AS_TIME.fullmatch(text.zfill(6)) for text in digits
+        parse_digit_time(text) is not None for text in digits
     )
     named = (row.rest["N"].rpartition("|")[0] for row in rows if "N" in row.rest)
     video = header.text("ABS") or next(filter(None, named), None)
@@ -93,7 +92,7 @@ def _read_entry(row: Fields, video: str | None, digits_are_times: bool) -> Entry
     if time is not None and name in ("", video):
         del row.rest["N"]
     elif reference.isdigit() and digits_are_times:
-        time = parse_clock_time(_DIGITS_AS_TIME.sub(r"\1:\2:\3", reference.zfill(6)))
+        time = parse_digit_time(reference)
     elif reference and time is None:
         row.rest["video reference"] = row.rest.pop("N")
     return row.entry(

@@ -1,6 +1,5 @@
 """PACP 7's tables as CSV files in one folder. NASSCO has not certified this."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,7 +13,7 @@ from sewerlens.standards.formats.values import (
     Fields,
     clock_time_text,
     one_pipe,
-    parse_clock_time,
+    parse_digit_time,
 )
 from sewerlens.standards.formats.writing import (
     COORDINATES,
@@ -201,7 +200,7 @@ def _read_entry(
     if mark[:1] in _MARKS:
         mark = _MARKS[mark[0]] + mark[1:].lstrip("0")
     digits = row.rest.get("VCR_Time", "")
-    time = parse_clock_time(re.sub(r"^(\d\d)(\d\d)(\d\d)$", r"\1:\2:\3", digits.zfill(6)))
+    time = parse_digit_time(digits)
     if digits and time is not None:
         del row.rest["VCR_Time"]
     seconds = row.number("Counter")

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from sewerlens.core.errors import ExchangeError
+from sewerlens.core.text import narrowed
 from sewerlens.standards.code_list import FINISH_NODE, REMARK, START_NODE
 from sewerlens.standards.inspections import MODEL_MARK, UNCODED_MARK, Entry, Log
 from sewerlens.standards.materials import Vocabulary
@@ -34,6 +35,11 @@ def parse_clock_time(text: str) -> float | None:
     if not found:
         return None
     return int(found[1] or 0) * 3600 + int(found[2]) * 60 + float(found[3].replace(",", "."))
+
+
+def parse_digit_time(text: str) -> float | None:
+    """The seconds in `hhmmss`, which may have lost its leading zeros; None if it is not that."""
+    return parse_clock_time(re.sub(r"^(\d\d)([0-5]\d)(\d\d)$", r"\1:\2:\3", text.zfill(6)))
 
 
 def number_text(value: float | None) -> str | None:
@@ -71,14 +77,14 @@ class Fields:
 
     def letters(self, name: str) -> str | None:
         """A code, in capitals."""
-        return self.rest.pop(name, "").upper() or None
+        return narrowed(self.rest.pop(name, "")).upper() or None
 
     def parsed(self, name: str, parse: Callable[[str], Any], wanted: str) -> Any:
         """`parse` gives None for a wrong value."""
         text = self.rest.pop(name, None)
         if not text:
             return None
-        value = parse(text)
+        value = parse(narrowed(text))
         if value is None:
             raise self.fault(name, f"is '{text[:40]}', not {wanted}")
         return value

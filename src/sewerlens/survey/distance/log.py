@@ -7,6 +7,7 @@ from typing import NamedTuple
 from sewerlens.core.errors import TableError
 from sewerlens.core.numbers import decimal_mark, parse_number
 from sewerlens.core.tables import parse_unit, read_table
+from sewerlens.core.text import narrowed
 from sewerlens.standards.pipes import METRES
 from sewerlens.survey.distance.progress import Reading
 from sewerlens.survey.records import Unit
@@ -65,7 +66,7 @@ def read_log(path: Path, encoding: str | None = None) -> DistanceLog:
 
 def parse_seconds(text: str, per_second: int = 1, mark: str | None = ".") -> float:
     """A time in the video, as a number or as h:mm:ss; or a `ValueError` with the cause."""
-    if clock := re.fullmatch(r"(?:(\d+):)?(\d+):(\d\d(?:[.,]\d+)?)", text):
+    if clock := re.fullmatch(r"(?:(\d+):)?(\d+):(\d\d(?:[.,]\d+)?)", narrowed(text)):
         return 3600 * int(clock[1] or 0) + 60 * int(clock[2]) + float(clock[3].replace(",", "."))
     if re.search(r"\d[-/:]\d", text):
         raise ValueError(f"'{text}' is not a time in the video; use seconds or h:mm:ss")
