@@ -60,6 +60,16 @@ def test_a_teacher_has_no_say_outside_its_parts_and_classes(tiny_dataset):
     assert moved.tolist() == [[taught] * 6 + [False] for taught in batch.taught.tolist()]
 
 
+def test_a_pupil_that_needs_no_projector_is_resumed(tiny_dataset):
+    settings = {"canvas": (96, 64), "batch_size": 2, "distillation": {"pruned": True}}
+    recipe = make_recipe("yolox-nano", "test_resnet", **settings)
+    teacher, *pupils = (build_network(recipe.architecture, 2) for _ in range(3))
+    first, second = (Learner(pupil, recipe, CPU, teacher) for pupil in pupils)
+    first.step(Batches(read_dataset(tiny_dataset).split("train"), recipe)[0, False], 1e-3, 0)
+    second.restore(first.tensors())
+    torch.testing.assert_close(second.tensors(), first.tensors())
+
+
 def test_an_unsuitable_teacher_is_refused(tiny_bundle, tiny_dataset, tmp_path):
     teacher = Teacher.open(checkpoint_for(tiny_bundle.folder))
     recipe = make_recipe("yolox-nano", canvas=(96, 64))

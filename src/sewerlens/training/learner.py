@@ -109,7 +109,7 @@ class Learner:
             group, _, name = key.partition(".")
             groups[group][name] = tensor
         for name, module in self._modules.items():
-            module.load_state_dict(groups.pop(name))
+            module.load_state_dict(groups.pop(name, {}))  # A module may have no weights.
         parameters = [one for group in self._optimizer.param_groups for one in group["params"]]
         saved = self._optimizer.state_dict()
         for group, state in groups.items():
