@@ -190,6 +190,23 @@ def test_known_digits_are_read_without_ocr_but_a_new_sign_or_digit_is_not_missed
     assert len(calls) < len(values) / 2
 
 
+def test_a_digit_that_ocr_is_unsure_of_counts_only_if_its_shape_agrees(monkeypatch):
+    line, real = counter.NumberLine((10, 18, 170, 48)), counter.read_characters
+    monkeypatch.setattr(counter, "_MOST_UNCHECKED", 0)
+    for time in range(20):
+        line.read(time, overlaid((f"{50 + time / 10:.1f} m", 30, 40)))
+
+    def with_unsure_tenths(crop):
+        whole = real(crop)
+        return [*whole[:3], whole[3]._replace(text="0", confidence=0.6), *whole[4:]]
+
+    monkeypatch.setattr(counter, "read_characters", with_unsure_tenths)
+    for time, text in ((20, "52.7 m"), (21, "53.0 m")):
+        line.read(time, overlaid((text, 30, 40)))
+    [series] = line.numbers()
+    assert (20 in series, series[21].value) == (False, 53)
+
+
 def test_an_unchanged_counter_is_not_read_again(calls):
     frames = [overlaid((f"{value} m", 30, 40)) for value in (1.8, 1.8, 1.8, 1.9)]
     noise = np.random.default_rng(0).integers(6, size=(4, *SCENE.shape), dtype=np.uint8)

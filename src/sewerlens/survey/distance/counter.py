@@ -113,9 +113,11 @@ class NumberLine:
         self._unchecked = 0
         characters = self._clearest_reading(crop)
         text, confidence = spelt(characters)
-        weakest = min((at.confidence for at in characters if at.text.isdigit()), default=1)
-        figures = self._figures_of(text) if confidence >= MIN_CONFIDENCE else []
-        if figures and weakest >= MIN_CONFIDENCE:
+        unsure = [at for at in characters if at.text.isdigit() and at.confidence < MIN_CONFIDENCE]
+        # A digit that is just changing may be misread too slightly for any later check to notice.
+        is_legible = confidence >= MIN_CONFIDENCE and not self._shapes.dispute(core, unsure)
+        figures = self._figures_of(text) if is_legible else []
+        if figures and not unsure:
             self._shapes.learn(core, characters)
         else:
             self._unchecked = _MOST_UNCHECKED  # The line may now say something else.

@@ -42,7 +42,7 @@ class DigitShapes:
         self._text, self._places = text, []
         for digit, _, x in characters:
             if digit in self._sightings:
-                left = _ROWS + round(min(x, crop.shape[1]) * _ROWS / len(crop) - _WIDTH / 2)
+                left = _left_of(x, crop)
                 self._places.append(left)
                 if digit in self._sums:
                     left += int(self._matches(line, digit, left).argmax()) - _SLACK
@@ -51,21 +51,37 @@ class DigitShapes:
 
     def read(self, crop: Array) -> str | None:
         """OCR's last text with the digits that are now in their places, unless one is in doubt."""
-        if not self._is_settled or min(self._sightings.values()) < _LEAST_SIGHTINGS:
+        if not (self._is_settled and self._are_known()):
             return None
         line, found = _detail(crop), []
         for left in self._places:
-            *_, (second, _), (best, digit) = sorted(
-                (self._matches(line, digit, left).max(), digit) for digit in digits
-            )
+            *_, (second, _), (best, digit) = self._ranked(line, left)
             if best < _LEAST_MATCH or best - second < _LEAST_LEAD:
                 return None
             found.append(digit)
         return re.sub("[0-9]", lambda _: found.pop(0), self._text)
 
+    def dispute(self, crop: Array, characters: Sequence[Character]) -> bool:
+        """Whether one of these digits from OCR looks more like another."""
+        if not (characters and self._are_known()):
+            return False
+        line = _detail(crop)
+        return any(self._ranked(line, _left_of(x, crop))[-1][1] != at for at, _, x in characters)
+
+    def _are_known(self) -> bool:
+        return min(self._sightings.values()) >= _LEAST_SIGHTINGS
+
+    def _ranked(self, line: Array, left: int) -> list[tuple[float, str]]:
+        return sorted((self._matches(line, digit, left).max(), digit) for digit in digits)
+
     def _matches(self, line: Array, digit: str, left: int) -> Array:
         around = line[:, left - _SLACK : left + _WIDTH + _SLACK]
         return cv2.matchTemplate(around, self._sums[digit], cv2.TM_CCOEFF_NORMED)
+
+
+def _left_of(x: float, crop: Array) -> int:
+    """Where in the `_detail` a character at that column of the crop begins."""
+    return _ROWS + round(min(x, crop.shape[1]) * _ROWS / len(crop) - _WIDTH / 2)
 
 
 def _detail(crop: Array) -> Array:
