@@ -48,6 +48,14 @@ def test_a_cache_that_cannot_be_written_is_done_without(folder):
     assert [cached("key", lambda made=made: made) for made in (b"1", b"2")] == [b"1", b"2"]
 
 
+def test_without_a_home_nothing_is_written_beside_the_users_files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("XDG_CACHE_HOME", "relative")
+    monkeypatch.setattr(os.path, "expanduser", lambda path: path)
+    assert cached("key", lambda: b"made") == b"made"
+    assert not list(tmp_path.iterdir())
+
+
 def test_many_may_write_and_read_at_once(folder):
     content = os.urandom(1 << 20)
     with ThreadPoolExecutor(8) as pool:
@@ -60,9 +68,10 @@ def test_what_was_used_longest_ago_goes_first(folder, monkeypatch):
     for age, key in enumerate("ab"):
         cached(key, lambda: bytes(100))
         os.utime(folder / cache.entry_name(key), (age, age))
+    (folder / "gone").symlink_to("nowhere")  # Like one that another process has just removed.
     for key in "ac":
         cached(key, lambda: bytes(100))
-    assert {path.name for path in folder.iterdir()} == set(map(cache.entry_name, "ac"))
+    assert {path.name for path in folder.iterdir()} == {"gone", *map(cache.entry_name, "ac")}
 
 
 def test_a_compiled_graph_is_kept_for_its_settings_and_processor(monkeypatch):

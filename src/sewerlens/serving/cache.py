@@ -16,7 +16,8 @@ _OTHERS_MAY_WRITE = 0o022
 
 def cache_home() -> Path:
     """This user's folder for what can be made again."""
-    return Path(os.getenv("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "sewerlens")
+    named = Path(os.getenv("XDG_CACHE_HOME", ""))
+    return Path(named if named.is_absolute() else os.path.expanduser("~/.cache"), "sewerlens")
 
 
 def cached(key: object, make: Callable[[], bytes]) -> bytes:
@@ -26,6 +27,8 @@ def cached(key: object, make: Callable[[], bytes]) -> bytes:
     can be written, it is made every time.
     """
     path = cache_home() / "startup" / entry_name(key)
+    if not path.is_absolute():  # A user with no home must not get a folder named `~`.
+        return make()
     with contextlib.suppress(OSError):
         if _is_private(path) and (content := read_entry(path)):
             with contextlib.suppress(OSError):
@@ -76,8 +79,13 @@ def _store(path: Path, content: bytes) -> None:
 
 
 def _trim(folder: Path) -> None:
-    total = 0
-    for path in sorted(folder.iterdir(), key=os.path.getmtime, reverse=True):
-        total += path.stat().st_size
+    """Other processes may rename and remove entries meanwhile."""
+    entries, total = [], 0
+    for path in folder.iterdir():
+        with contextlib.suppress(OSError):
+            entries.append((path.stat(), path))
+    for status, path in sorted(entries, key=lambda entry: -entry[0].st_mtime):
+        total += status.st_size
         if total > _MOST_BYTES:
-            path.unlink()
+            with contextlib.suppress(OSError):
+                path.unlink()
