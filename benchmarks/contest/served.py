@@ -1,5 +1,6 @@
 """Measures an ensemble over gRPC, from JPEG bytes to detections."""
 
+import gc
 import itertools
 import time
 from collections.abc import Sequence
@@ -62,6 +63,7 @@ class Served:
 
     def at_rate(self, rate: float, seconds: float) -> list[float]:
         """Each frame's milliseconds from when it was due, at a fixed rate."""
+        gc.collect()  # Or the sender might stop for that midway, and blame the server.
         start, sent = time.perf_counter(), []
         with ThreadPoolExecutor(_MOST_WAITING) as pool:
             for at in range(max(1, round(rate * seconds))):

@@ -1,5 +1,7 @@
 """Gathers the commands, and turns failures into one line and an exit status."""
 
+import atexit
+import gc
 import io
 import signal
 import sys
@@ -66,6 +68,7 @@ def _options(
 def main() -> None:
     """Set this process up for the command, and run it."""
     prepare_libraries()
+    atexit.register(gc.freeze)  # Spares Python's last collections, whose memory goes anyway.
     # Unwinding, as for Ctrl-C, removes half-written outputs.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup

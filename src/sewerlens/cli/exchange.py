@@ -1,5 +1,6 @@
 """`sewerlens convert`, `sewerlens grade` and `sewerlens compare`."""
 
+import gc
 import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -50,7 +51,7 @@ def convert(
     encoding: options.Encoding = None,
 ) -> None:
     """Write observations in an asset system's format, or as a map."""
-    require("survey", "Converting")
+    _prepare("Converting")
     from sewerlens.survey.exchange import convert as job
 
     done = job.convert(
@@ -84,7 +85,7 @@ def grade(
     encoding: options.Encoding = None,
 ) -> None:
     """Grade each pipe, or give the range that its grade could take."""
-    require("survey", "Grading")
+    _prepare("Grading")
     from sewerlens.survey.exchange import grade as job
 
     done = job.grade(
@@ -140,7 +141,7 @@ def compare(
     encoding: options.Encoding = None,
 ) -> None:
     """Compare a report with the operator's log, or a survey with an earlier one."""
-    require("survey", "Comparing")
+    _prepare("Comparing")
     from sewerlens.survey.exchange.compare import compare as run
 
     done = run(a, b, out, job=job, tolerance=tolerance, surveys=surveys, encoding=encoding)
@@ -172,3 +173,9 @@ def _finish(notes: list[str], errors: list[str]) -> None:
     for line in (*notes, *errors):
         say(line)
     raise typer.Exit(1 if errors else 0)
+
+
+def _prepare(job: str) -> None:
+    require("survey", job)
+    # A city's records are millions of lasting objects, which Python would search again and again.
+    gc.set_threshold(100_000)

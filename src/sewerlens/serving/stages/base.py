@@ -1,5 +1,6 @@
 """What every stage does for Triton: settings in, tensors out, and one error for each request."""
 
+import gc
 import json
 import time
 from pathlib import Path
@@ -30,6 +31,7 @@ class Stage:
             self._start_image,
         )
         self._steps = [step(self._setup) for step in self.steps]
+        gc.freeze()  # A full collection of the libraries' objects would hold several requests up.
         self._heartbeat = Heartbeat(arguments["model_instance_name"])
         self._stall_guard = StallGuard()
 

@@ -97,7 +97,9 @@ def _search(a: Side, b: Side, sign: int, mirrors: bool) -> _Fit | None:
     for drift in np.linspace(-MAX_DRIFT, MAX_DRIFT, 2 * steps + 1):
         scale = sign * (1 + float(drift))
         offset = anchor_a - scale * anchor_b
-        counts, _ = np.histogram(on_a - scale * on_b - offset, edges, weights=weights)
+        # The first and last bins take the votes that lie beyond the edges.
+        bins = edges.searchsorted(on_a - scale * on_b - offset, "right")
+        counts = np.bincount(bins, weights, len(edges) + 1)[1:-1]
         scores = np.convolve(counts, kernel, "same") - cost - abs(drift) * _COST_PER_DRIFT
         best = int(scores.argmax())
         fits.append(_Fit(scores[best], Alignment(scale, offset + float(shifts[best]), mirrors)))

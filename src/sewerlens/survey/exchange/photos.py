@@ -12,8 +12,9 @@ def read_photo(folder: Path | None, name: str | None) -> bytes | None:
     if not folder or not name or Path(name).suffix.lower() not in IMAGE_SUFFIXES:
         return None
     try:
-        path = (folder / name.replace("\\", "/")).resolve()
-        is_inside = path.is_relative_to(folder.resolve()) and path.is_file()
+        path = folder / name.replace("\\", "/")
+        # A log often comes without its photos, and resolving a path is slow.
+        is_inside = path.is_file() and (path := path.resolve()).is_relative_to(folder.resolve())
         return read_image(path) if is_inside else None
     except (ImageError, OSError, RuntimeError, ValueError):
         return None
