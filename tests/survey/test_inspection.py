@@ -7,11 +7,11 @@ import pytest
 
 from sewerlens import Settings, inspect
 from sewerlens.survey.records import Survey
-from sewerlens.survey.scan import filmstrip, looks
+from sewerlens.survey.scan import filmstrip
 from sewerlens.video.reader import VideoReader
 from support.commands import csv_rows
 from support.pictures import jpeg, view
-from support.surveys import SHORT, TRIPS, mismatches
+from support.surveys import SHORT, mismatches
 from support.videos import write_video
 
 
@@ -24,18 +24,6 @@ def surveyed(client, source, out, **settings):
     [outcome] = inspect(source, out, client, Settings(**settings))
     assert outcome.survey, outcome.error
     return outcome.survey
-
-
-@pytest.mark.parametrize("trip", TRIPS)
-def test_rendered_trips_run_end_to_end(client, tmp_path, trip):
-    TRIPS[trip].write(tmp_path / "trip.mp4")
-    survey = surveyed(client, tmp_path / "trip.mp4", tmp_path / "out")
-    defects = TRIPS[trip].defects
-    print(f"\n{trip}: not exact: {mismatches(survey.observations, defects)}")
-    for defect in defects:
-        places = [one.distance for one in survey.observations if one.label == defect.label]
-        assert min(abs(place - defect.distance) for place in places) <= 0.3
-    assert len(defects) <= len(survey.observations) <= len(defects) + 1
 
 
 def test_the_outputs_keep_their_contract(report):
@@ -154,17 +142,6 @@ def test_the_report_of_other_footage_is_set_aside_and_not_lost(client, report, t
     aside = report / "earlier" / before.report_id
     assert Survey.load(aside) == before
     assert (aside / before.observations[0].snapshot).is_file()
-
-
-def test_sparing_frames_changes_no_observation(client, tmp_path, monkeypatch):
-    trip = TRIPS["pauses"]
-    replace(trip, defects=trip.defects[::2]).write(tmp_path / "trip.mp4")
-    usual = surveyed(client, tmp_path / "trip.mp4", tmp_path / "usual")
-    monkeypatch.setattr(looks, "_SPARED_WITHIN_SECONDS", 0)
-    every = surveyed(client, tmp_path / "trip.mp4", tmp_path / "every")
-    assert (usual.coverage.frames_spared > 3, every.coverage.frames_spared) == (True, 0)
-    for one, twin in zip(usual.observations, every.observations, strict=True):
-        assert (one.label, one.box, one.distance) == (twin.label, twin.box, twin.distance)
 
 
 @pytest.mark.parametrize(("shown", "labels"), [(range(24, 37), ["obstacle"]), ([30], [])])

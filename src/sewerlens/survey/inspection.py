@@ -30,17 +30,15 @@ from sewerlens.survey.report.outputs import write_distances
 from sewerlens.survey.scan.detectors import Detectors
 from sewerlens.survey.scan.filmstrip import Filmstrip
 from sewerlens.survey.scan.footage import FootageFiles
-from sewerlens.survey.scan.frame_cache import FrameCache
+from sewerlens.survey.scan.frame_cache import FrameCache, ReportPicture
 from sewerlens.survey.scan.frames import ScannedFrame
 from sewerlens.survey.scan.models import Models
 from sewerlens.survey.scan.previews import Preview
 from sewerlens.survey.scan.sampling import scan_footage
-from sewerlens.survey.scan.stills import Still
 from sewerlens.survey.scan.stored import CounterSearch, Sampling, Scan, scan_id
 from sewerlens.survey.settings import Settings
 from sewerlens.survey.tracking.observe import best_sighting
 from sewerlens.survey.tracking.tracks import Track
-from sewerlens.video.frame import Frame
 from sewerlens.video.reader import VideoReader
 
 _CLIP_THREADS = 4
@@ -178,10 +176,12 @@ class Inspection:
         detectors = Detectors(clients, lowest_score=self._sampling.lowest_score)
         filmstrip = Filmstrip(draft)
 
-        def keep(scanned: ScannedFrame, frame: Frame | Still, previews: Sequence[Preview]) -> None:
-            cache.add(scanned, frame, previews)
-            if scanned.moved and frame.has_pixels:
-                filmstrip.offer(scanned, frame.pixels)
+        def keep(
+            scanned: ScannedFrame, picture: ReportPicture | None, previews: Sequence[Preview]
+        ) -> None:
+            cache.add(scanned, picture, previews)
+            if scanned.moved and picture:
+                filmstrip.offer(scanned, picture)
 
         with self._log.watching(self.settings.fps) as look:
             scan = scan_footage(

@@ -108,10 +108,15 @@ class Frame:
 
 
 def decode(frames: Iterable[Frame]) -> None:
-    """Decode those that have no small copy yet. That costs far less than asking one by one."""
-    lacking = (frame for frame in frames if not frame.has_small)
+    """Decode those that have no small copy yet. That costs far less than asking one by one.
+
+    The others of their groups get their pixels on the way, which would later take another pass.
+    """
+    lacking = (frame for frame in frames if not frame.has_pixels)
     for group, alike in itertools.groupby(lacking, attrgetter("group")):
-        group.decode(dict.fromkeys(alike, True))
+        wanted = dict.fromkeys(alike, True)
+        if not all(frame.has_small for frame in wanted):
+            group.decode(wanted)
 
 
 def preview_frames(frames: Iterable[Frame]) -> Iterator[Frame]:

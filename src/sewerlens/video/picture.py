@@ -16,8 +16,10 @@ SKETCH_HEIGHT = 120
 
 _THUMBNAIL = (64, 48)
 _SAME_SHAPE_SHARE = 0.15
-# A small copy is halved for as long as its longer and shorter side keep these lengths.
+# A small copy is halved if its longer and shorter side keep these lengths,
 _SMALL_SIDES = (320, 224)
+# and again for as long as they keep these, which still do for the starter.
+_SMALLER_SIDES = (432, 224)
 _PLANAR_FORMATS = ("yuv420p", "yuvj420p", "yuv422p", "yuvj422p", "yuv444p", "yuvj444p", "yuv411p")
 # Video's own range of brightness, which leaves room below black and above white.
 _BLACK, _WHITE = 16, 235
@@ -34,16 +36,22 @@ _reformatters = _Reformatters()
 
 
 class SmallCopy(NamedTuple):
-    """A frame in the display shape, but 320 to 640 pixels long if it was longer.
+    """A frame in the display shape, but 320 to 864 pixels long if it was longer.
 
-    It serves everything but the counter and the report's pictures. It stays in the decoder's own
-    colours, as I420 `planes` [H * 3 / 2, W], since brightness alone is mostly all that is needed.
+    It serves for the camera's travel and for clips, and in HD for the models. It stays in the
+    decoder's colours, as I420 `planes` [H * 3 / 2, W], since mostly only brightness is needed.
     """
 
     planes: Array
     colorspace: int
     is_full_range: bool
     rotation: int
+
+    @property
+    def size(self) -> Size:
+        """The width and height of its `pixels`."""
+        rows, width = self.planes.shape
+        return _turned((width, rows * 2 // 3), self.rotation)
 
     def pixels(self) -> Pixels:
         """BGR [H, W, 3]."""
@@ -86,8 +94,7 @@ class PictureConverter:
 
     def size(self, frame: av.VideoFrame) -> Size:
         """The width and height of its picture."""
-        width, height = self._size(frame)
-        return (height, width) if round(self._rotation / 90) % 2 else (width, height)
+        return _turned(self._size(frame), self._rotation)
 
     def small(self, frame: av.VideoFrame) -> SmallCopy:
         """Shrunk plane by plane, which is several times faster than FFmpeg's scaler."""
@@ -138,6 +145,10 @@ class PictureConverter:
         return self._field_graphs[shape].vpull()
 
 
+def _turned(size: Size, rotation: int) -> Size:
+    return size[::-1] if round(rotation / 90) % 2 else size
+
+
 def _upright(pixels: Array, rotation: int) -> Pixels:
     return np.ascontiguousarray(np.rot90(pixels, round(rotation / 90) % 4))
 
@@ -149,9 +160,9 @@ def _rows_of(plane: av.video.plane.VideoPlane) -> Array:
 
 def _small_size(size: Size) -> Size:
     """Even, since colour is stored at half resolution."""
-    factor = 1
-    while max(size) >= 2 * factor * _SMALL_SIDES[0] and min(size) >= 2 * factor * _SMALL_SIDES[1]:
-        factor *= 2
+    factor, (longer, shorter) = 1, _SMALL_SIDES
+    while max(size) >= 2 * factor * longer and min(size) >= 2 * factor * shorter:
+        factor, (longer, shorter) = 2 * factor, _SMALLER_SIDES
     width, height = (2 * max(1, round(side / factor / 2)) for side in size)
     return width, height
 

@@ -13,6 +13,9 @@ from sewerlens.core.errors import ModelReplacedError
 from sewerlens.survey.records import ModelUsed
 from sewerlens.survey.scan.frames import WEAK_SHARE, Detection, ScannedFrame
 
+# A JPEG of about the canvas's own size has lost detail and colour, and weak defects go with them.
+_COPY_MARGIN = 1.5
+
 Job = TypeVar("Job", bound=tuple[ScannedFrame, bytes, *tuple[object, ...]])
 
 
@@ -41,8 +44,9 @@ class Detectors:
 
     def is_enough(self, size: Size) -> bool:
         """Whether a copy of that size holds all the detail that the models would take in."""
+        sides = [side / _COPY_MARGIN for side in size]
         return all(
-            (any if model.resize == "letterbox" else all)(map(operator.ge, size, model.canvas))
+            (any if model.resize == "letterbox" else all)(map(operator.ge, sides, model.canvas))
             for model in self._manifests
         )
 

@@ -1,11 +1,9 @@
 """Keeps evenly spread frames of a survey, in which an inspector can mark what was missed."""
 
-from collections.abc import Callable
 from pathlib import Path
 
-from sewerlens.core.decoding import Pixels
 from sewerlens.survey.records import picture_file, picture_key
-from sewerlens.survey.scan.frame_cache import report_picture
+from sewerlens.survey.scan.frame_cache import ReportPicture
 from sewerlens.survey.scan.frames import ScannedFrame
 
 _MOST_FRAMES = 600
@@ -21,10 +19,10 @@ class Filmstrip:
         self._offered = 0
         self._stride = 1
 
-    def offer(self, sample: ScannedFrame, pixels: Callable[[], Pixels]) -> None:
+    def offer(self, sample: ScannedFrame, picture: ReportPicture) -> None:
         """Keep this frame if it is its turn."""
         if self._offered % self._stride == 0:
-            self._path(sample).write_bytes(report_picture(pixels()))
+            self._path(sample).write_bytes(picture())
             self.samples.append(sample)
         self._offered += 1
         if len(self.samples) > _MOST_FRAMES:

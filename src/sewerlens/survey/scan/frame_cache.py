@@ -3,7 +3,7 @@
 import math
 import threading
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import IO
 
 import numpy as np
@@ -15,10 +15,9 @@ from sewerlens.core.files import read_image
 from sewerlens.survey.scan.footage import FootageFiles
 from sewerlens.survey.scan.frames import ScannedFrame
 from sewerlens.survey.scan.previews import SECONDS_AFTER, SECONDS_BEFORE, Preview
-from sewerlens.survey.scan.stills import Still
 from sewerlens.video.clock import slot_of
 from sewerlens.video.excerpts import read_excerpts
-from sewerlens.video.frame import PREVIEW_RATE, Frame
+from sewerlens.video.frame import PREVIEW_RATE
 from sewerlens.video.picture import SmallCopy
 from sewerlens.video.reader import TimedFrame
 
@@ -27,6 +26,8 @@ _JPEG_QUALITY = 90
 _MOST_LIKELY_BYTES = 1 << 30
 
 _Place = tuple[int, int]
+# Gives a frame's `report_picture`, which is made only if it is asked for.
+ReportPicture = Callable[[], bytes]
 
 
 def report_picture(pixels: Pixels) -> bytes:
@@ -54,11 +55,13 @@ class FrameCache:
         self._undecoded: set[int] = set()
         self._keep_until = -math.inf
 
-    def add(self, scanned: ScannedFrame, frame: Frame | Still, previews: Iterable[Preview]) -> None:
+    def add(
+        self, scanned: ScannedFrame, picture: ReportPicture | None, previews: Iterable[Preview]
+    ) -> None:
         """Take an inspected frame during the scan, and the previews that led up to it."""
         self._recent.extend(previews)
         self._keep_recent()
-        while self._recent and self._recent[0].time < frame.time - SECONDS_BEFORE:
+        while self._recent and self._recent[0].time < scanned.time - SECONDS_BEFORE:
             self._recent.popleft()
         is_likely = any(
             found.strong if self._min_score is None else found.score >= self._min_score
@@ -66,13 +69,13 @@ class FrameCache:
         )
         if (
             is_likely
-            and frame.has_pixels
+            and picture
             and all(preview.small for preview in self._recent)
             and self._size < _MOST_LIKELY_BYTES
         ):
-            self._keep(frame.time, frame.pixels())
-            self._likely.add(frame.time)
-            self._keep_until = frame.time + SECONDS_AFTER
+            self._frames[scanned.time] = self._write(picture())
+            self._likely.add(scanned.time)
+            self._keep_until = scanned.time + SECONDS_AFTER
             self._keep_recent()
 
     def fetch(

@@ -66,7 +66,7 @@ class ScannedFrame:
             tracking, since it depends on the unit and the log.
         unseen: Why it could not be inspected.
         skipped: Why it did not need to be: the picture stood `still`, or it was `spared` between
-            two that showed nothing.
+            two that showed the same. Such a frame may not even have been decoded.
         advance: The picture's own travel since the frame before, in pipe radii, if measured.
         roll: Degrees that the pipe appears turned clockwise, if known.
         counter: What the distance counter showed, if it was read in this frame.
@@ -92,11 +92,6 @@ class ScannedFrame:
     features: Annotated[Any, Field(exclude=True)] = None
     novelty: Grid | None = None
     fingerprint: int = 0
-
-    @property
-    def shows_something(self) -> bool:
-        """Whether it has a detection that is at least weak."""
-        return any(not found.faint for found in self.seen)
 
 
 def progress_of(frames: Iterable[ScannedFrame]) -> PictureProgress:

@@ -66,7 +66,7 @@ def decoded_legs(video: VideoReader, rate: float) -> Iterator[Leg]:
     def wanted() -> Iterator[tuple[Frame, bool]]:
         for leg in plan_legs(video.timeline(), rate):
             planned.append(leg)
-            whole = [leg.anchor] if video.is_large else [leg.anchor, *leg.due]
+            whole = [leg.anchor] if video.is_large else leg.marks
             yield from ((frame, frame in whole) for frame in _worth_decoding(leg))
 
     for frame in video.decode_ahead(wanted()):

@@ -4,11 +4,12 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 
+from sewerlens.core.boxes import iou
 from sewerlens.core.decoding import Pixels, Size
 from sewerlens.survey.scan.camera import Motion, is_same_scene, stands_out
-from sewerlens.survey.scan.frames import ScannedFrame
+from sewerlens.survey.scan.frames import Detection, ScannedFrame
 from sewerlens.survey.scan.legs import LONGEST_LEG_SECONDS
-from sewerlens.survey.scan.pacing import LONGEST_STEP_RADII, Sample
+from sewerlens.survey.scan.pacing import Sample
 from sewerlens.video.picture import thumbnail
 from sewerlens.video.visibility import why_unseen
 
@@ -17,8 +18,12 @@ from sewerlens.video.visibility import why_unseen
 _INSPECTED_AFTER_STOPPING_SECONDS = 1.1
 _STILL_REFRESH_SECONDS = 5.0
 _SPARED_WITHIN_SECONDS = LONGEST_LEG_SECONDS + 0.01
-_SPARED_WITHIN_RADII = 2 * LONGEST_STEP_RADII
+# Half of the travel over which a defect can be made out. One that no model knows must still show
+# in two frames, since a lone unusual frame is taken for a passing joint.
+_SPARED_WITHIN_RADII = 1.5
 _HURRIED_SECONDS = 0.3
+# A box that changes more than this is near, where each frame tells more of its place.
+_SAME_BOX_IOU = 0.5
 
 
 class Look:
@@ -29,6 +34,11 @@ class Look:
         self.scanned = ScannedFrame(
             sample.frame.time, size, advance=sample.advance, roll=sample.roll
         )
+
+    @cached_property
+    def pixels(self) -> Pixels:
+        """Its whole picture, which both the counter and the models may want."""
+        return self.sample.frame.pixels()
 
     @cached_property
     def small(self) -> Pixels:
@@ -93,6 +103,28 @@ def in_pairs(looks: Iterable[Look]) -> Iterator[tuple[Look | None, Look]]:
             last, held = look, None
     if held:
         yield None, held
+
+
+def show_the_same(before: ScannedFrame, after: ScannedFrame) -> bool:
+    """Whether two inspected frames leave no doubt that a frame between them could settle.
+
+    Each strong detection is strong in the other frame too, and each weak one is only another name
+    for a strong one. Two frames that show nothing also show the same.
+    """
+
+    def is_settled(found: Detection, own: ScannedFrame, other: ScannedFrame) -> bool:
+        return any(
+            twin.strong
+            and (twin.label == found.label or not found.strong)
+            and iou(twin.box, found.box) >= _SAME_BOX_IOU
+            for twin in (other if found.strong else own).seen
+        )
+
+    return all(
+        found.faint or is_settled(found, own, other)
+        for own, other in ((before, after), (after, before))
+        for found in own.seen
+    )
 
 
 def _may_be_spared(before: Look, between: Look, after: Look) -> bool:

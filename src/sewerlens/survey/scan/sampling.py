@@ -3,9 +3,9 @@
 import itertools
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
+from functools import cache, partial
 from typing import NamedTuple
 
-from sewerlens.client.payload import encode_pixels
 from sewerlens.core.pipeline import in_order
 from sewerlens.survey.distance.reading import start_reading
 from sewerlens.survey.scan.camera import find_centre
@@ -17,8 +17,9 @@ from sewerlens.survey.scan.footage import (
     VideoFootage,
     as_text,
 )
+from sewerlens.survey.scan.frame_cache import ReportPicture, report_picture
 from sewerlens.survey.scan.frames import ScannedFrame, progress_of
-from sewerlens.survey.scan.looks import Look, in_pairs, new_looks
+from sewerlens.survey.scan.looks import Look, in_pairs, new_looks, show_the_same
 from sewerlens.survey.scan.novelty import NoveltyMeter
 from sewerlens.survey.scan.pacing import Neighbour, Sample
 from sewerlens.survey.scan.previews import Preview
@@ -27,18 +28,22 @@ from sewerlens.survey.scan.stored import CounterSearch, Sampling, Scan
 from sewerlens.video.frame import Frame
 from sewerlens.video.reader import read_in_groups
 
-_JPEG_QUALITY = 90
 _LATE_AHEAD = 8
+# A copy that was not at least halved saves nothing.
+_SMALLER_SHARE = 0.75
 
 OnAnchor = Callable[[Frame | Still], None]
 
 
 class _Job(NamedTuple):
-    """A frame on its way through the models, and the frames that came before it."""
+    """A frame on its way through the models, and the frames that came before it.
+
+    `jpeg` is what the models get, and `picture` what a report would keep, if that is decoded.
+    """
 
     scanned: ScannedFrame
     jpeg: bytes
-    frame: Frame | Still
+    picture: ReportPicture | None
     previews: tuple[Preview, ...]
     neighbours: tuple[Neighbour, ...]
 
@@ -48,15 +53,15 @@ def scan_footage(
     detectors: Detectors,
     sampling: Sampling,
     search: CounterSearch | None,
-    on_inspected: Callable[[ScannedFrame, Frame | Still, tuple[Preview, ...]], None],
+    on_inspected: Callable[[ScannedFrame, ReportPicture | None, tuple[Preview, ...]], None],
     on_progress: Callable[[float], None],
     on_start: Callable[[], None] = lambda: None,
     on_anchor: OnAnchor = lambda frame: None,
 ) -> Scan:
     """Inspect the frames that show something new, reading the counter on the way.
 
-    A frame between two close ones that show nothing, not even weakly, is spared: whatever it
-    alone showed would be a flicker. A strong detection in one frame alone is looked for in the
+    A frame between two close ones that show the same, or nothing even weakly, is spared: whatever
+    it alone showed would be a flicker. A strong detection in one frame alone is looked for in the
     frames just before and after it. Both go by the models' own thresholds, so that the scan is
     the same whatever the user's is.
 
@@ -65,7 +70,8 @@ def scan_footage(
         detectors: The models.
         sampling: How to take frames.
         search: Where to look for the counter, or None if it is not wanted.
-        on_inspected: Gets each inspected frame in order, its picture, and the previews before it.
+        on_inspected: Gets each inspected frame in order, its picture if that needs no more
+            decoding, and the previews before it.
         on_progress: Gets the share that is done.
         on_start: Is called first, and again if a damaged video has to be scanned anew.
         on_anchor: Gets each sampled frame that is decoded in any case, and each still.
@@ -83,14 +89,14 @@ def scan_footage(
             def on_sampled(look: Look) -> None:
                 frame = look.sample.frame
                 sampled.append(look.scanned)
-                counter.look(look.scanned, frame.pixels if frame.has_pixels else None)
+                counter.look(look.scanned, (lambda: look.pixels) if frame.has_pixels else None)
                 if look.sample.is_anchor:
                     on_anchor(frame)
 
             looks = new_looks(samples, on_sampled, stills=stills)
             for job in _with_neighbours(_answered(looks, detectors), detectors, sampled):
                 novelty.add(job.scanned, job.jpeg)
-                on_inspected(job.scanned, job.frame, job.previews)
+                on_inspected(job.scanned, job.picture, job.previews)
                 on_progress(job.scanned.time / length if length else 0)
             novelty.finish()
             sampled.sort(key=lambda frame: frame.time)
@@ -120,13 +126,18 @@ def _job(look: Look, detectors: Detectors) -> _Job | None:
     """None if the frame, now that it is decoded, shows no pipe."""
     if not look.shows_pipe:
         return None
-    sample, scanned = look.sample, look.scanned
+    sample, scanned, frame = look.sample, look.scanned, look.sample.frame
     scanned.centre = find_centre(look.small, scanned.size)
-    pixels = sample.frame.small().pixels()
-    if not detectors.is_enough((pixels.shape[1], pixels.shape[0])):
-        pixels = sample.frame.pixels()
-    jpeg = encode_pixels(pixels, _JPEG_QUALITY)
-    return _Job(scanned, jpeg, sample.frame, sample.previews, sample.neighbours)
+    small = frame.small()
+    picture: ReportPicture | None = None
+    if min(small.size) < _SMALLER_SHARE * min(frame.size) and detectors.is_enough(small.size):
+        jpeg = report_picture(small.pixels())
+        if frame.has_pixels:
+            picture = cache(lambda: report_picture(frame.pixels()))
+    else:
+        jpeg = report_picture(look.pixels)
+        picture = partial(bytes, jpeg)
+    return _Job(scanned, jpeg, picture, sample.previews, sample.neighbours)
 
 
 def _answer(look: Look, detectors: Detectors) -> _Job | None:
@@ -148,16 +159,16 @@ def _not_spared(looks: Iterable[Look], detectors: Detectors) -> Iterator[_Job | 
     """Each job that has its answer, and each look that was held back and must now have one."""
     pairs = ((between, _job(look, detectors)) for between, look in in_pairs(looks))
     jobs = ((job.scanned, job.jpeg, job, between) for between, job in pairs if job)
-    last_showed = False
+    last: ScannedFrame | None = None
     for scanned, _, job, between in detectors.fill(jobs):
         previews = job.previews
-        if between and (scanned.shows_something or last_showed):
+        if between and not (last and show_the_same(last, scanned)):
             yield between
         elif between:
             between.scanned.skipped = "spared"
             scanned.moved |= between.scanned.moved
             previews = between.sample.previews + previews
-        last_showed = scanned.shows_something
+        last = scanned
         yield job._replace(previews=previews)
 
 
