@@ -23,7 +23,7 @@ from sewerlens.survey.records.layout import OBSERVATIONS
 # The nearest whole number of frames to the 12.5 between two of `inspect`'s samples.
 _STRIDE = 13
 _FOLDER_MINUTES = 2
-_TRIALS, _TRIAL_SECONDS, _TRIAL_MINUTES = 2, 1.0, 4
+_TRIALS, _TRIAL_SECONDS, _TRIAL_MINUTES = 2, 2.0, 10
 _HEADER = (
     *("Footage", "Observations", "`inspect`, s", "Peak MB", "`track`, s"),
     *("Ratio", "Spread", "Aim"),
@@ -53,6 +53,7 @@ def parse() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("--peer-python", type=Path, help="with Ultralytics; without it, only the videos are made")
+    add("--peer-setting", help="the one that an earlier run named; by default all are tried")
     add("--rows", nargs="+", choices=ROWS, default=list(ROWS))
     add("--minutes", type=int, default=30, help="of each video; the folder has so many videos")
     add("--rounds", type=int, default=3)
@@ -123,7 +124,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         frames = samples.image_folder(Path(scratch, "frames"), images, len(images), None)
         arena = rivals.Arena(images, frames, cache, options.peer_python, 0)
-        setting = fastest_setting(arena, bundle)
+        setting = options.peer_setting or fastest_setting(arena, bundle)
         print(f"{hardware}. --minutes {minutes}, {options.rounds} rounds. The peer: {setting}.\n")
         print(table(_HEADER), end="")
         track = rivals.ultralytics_command("track", "yolo26n", 416, arena, bundle)
