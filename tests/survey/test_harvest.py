@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from sewerlens.core.errors import DatasetError
+from sewerlens.core.versioned import write_versioned
 from sewerlens.datasets.loading import load_image
 from sewerlens.datasets.read import read_dataset
 from sewerlens.datasets.tags import tag_name
@@ -11,8 +12,11 @@ from sewerlens.rendering.artefacts import add_caption
 from sewerlens.rendering.textures import noise
 from sewerlens.survey.harvest.harvest import harvest
 from sewerlens.survey.harvest.holdout import held_back
+from sewerlens.survey.harvest.logged import with_logged_pictures
 from sewerlens.survey.harvest.selection import RunSelection
+from sewerlens.survey.logs.stored import StoredLog
 from sewerlens.survey.records import LoggedEntry, OperatorLog, PipeFacts, picture_file, picture_key
+from sewerlens.survey.records.layout import OPERATOR_LOG
 from sewerlens.survey.scan.frames import Detection
 from support.commands import sewerlens
 from support.pictures import encode
@@ -65,6 +69,16 @@ def test_an_entry_gives_its_class_and_a_box_only_where_the_model_agrees():
     assert chosen(entry(20), steps=steps, is_held_back=True)[20].tags == [("roots",)]
     steps[20] = step(*steps[20][0], Detection("roots", 0.5, (0, 0, 9, 9), model_id="m1"))
     assert chosen(entry(20), steps=steps)[20].tags == [("roots",)]
+
+
+def test_an_entry_that_was_logged_while_the_camera_stood_has_its_picture_and_box():
+    log = OperatorLog(runs=(1,), entries=[entry(21, placed_by="distance")])
+    survey, frames = survey_of([], COUNTER, operator_log=log), frames_of(seeing(roots=20))
+    del survey.pictures[picture_key(21)]
+    frames[21].skipped = "still"
+    survey = with_logged_pictures(survey, frames)
+    first, *_ = RunSelection(survey, survey.runs[0], frames, is_held_back=False).examples([])
+    assert (first.key, first.boxes) == (picture_key(21), [("roots", BOX)])
 
 
 def test_a_code_that_fits_two_classes_may_be_either():
@@ -153,6 +167,11 @@ def write_pipe(folder, pipe, seeds, **fields):
     runs = ({"pipe": PipeFacts(id=pipe), "end_time": 100},)
     survey = survey_of([], range(0, 5 * len(seeds), 5), runs, operator_log=log, **fields)
     pictures = {picture_key(at * 10): shot for at, shot in enumerate(survey.pictures.values())}
+    stored = StoredLog(
+        source_digest=survey.source_digest, given=(), reader_version=None, placed_for="a", log=log
+    )
+    (folder / OPERATOR_LOG).parent.mkdir(parents=True)
+    write_versioned(stored, folder / OPERATOR_LOG)
     write_report(folder, survey.model_copy(update={"pictures": pictures}))
     for key, seed in zip(pictures, seeds, strict=True):
         pixels = wall(seed)

@@ -16,9 +16,11 @@ from sewerlens.core.errors import DatasetError, ReportError
 from sewerlens.core.files import UniqueNames
 from sewerlens.datasets.dataset import Dataset, Frame
 from sewerlens.datasets.loading import OnProgress, unseen
+from sewerlens.datasets.tags import tag_name
 from sewerlens.datasets.write import Format, check_new, write_dataset
 from sewerlens.survey.harvest.examples import Example
 from sewerlens.survey.harvest.holdout import held_back, pipe_of
+from sewerlens.survey.harvest.logged import with_logged_pictures
 from sewerlens.survey.harvest.pictures import masked_jpegs, without_copies
 from sewerlens.survey.harvest.selection import RunSelection
 from sewerlens.survey.records import OperatorLog, Run, Survey, report_folders
@@ -127,12 +129,15 @@ def _has_defect(survey: Survey, run: Run) -> bool:
 
 def _save(folder: Path, stem: Path, held: set[str], result: Harvest) -> Iterator[_Saved]:
     report, scan = ReportFolder(folder), Scan.load(folder / SCAN)
-    survey, reviews = report.survey(), list(report.reviews.values())
+    frames = scan.frames if scan else []
+    survey, reviews = with_logged_pictures(report.survey(), frames), list(report.reviews.values())
+    entries = survey.operator_log.entries if survey.operator_log else ()
+    result.left_out["an entry's frame was not found"] += sum(
+        entry.kind == "defect" and not entry.frame for entry in entries
+    )
     for run in survey.runs:
         pipe = pipe_of(survey, run)
-        selection = RunSelection(
-            survey, run, scan.frames if scan else [], is_held_back=pipe in held
-        )
+        selection = RunSelection(survey, run, frames, is_held_back=pipe in held)
         examples = selection.examples(reviews)
         distinct = without_copies(examples, folder)
         result.left_out["near-copies"] += len(examples) - len(distinct)
@@ -155,7 +160,8 @@ def _as_dataset(saved: list[_Saved], labels: list[str], source: Path, result: Ha
         frame = _as_frame(item, list(classes))
         splits.setdefault(item.split, []).append(frame)
         result.frames[item.split, frame.part] += 1
-        result.classes.update((item.split, names[class_id]) for class_id in sorted(frame.shown))
+        shown = {names[at] for at in frame.class_ids} | {tag_name(tag, names) for tag in frame.tags}
+        result.classes.update((item.split, name) for name in shown)
         result.pipes.setdefault(item.split, set()).add(item.pipe)
     return Dataset(source, names, splits)
 

@@ -8,7 +8,8 @@ import numpy as np
 from sewerlens.core.catalogue import look_up, match_classes
 from sewerlens.standards.codes import START_NODE, implied_char_1
 from sewerlens.survey.harvest.route import Route
-from sewerlens.survey.records import LoggedEntry, Survey, picture_time
+from sewerlens.survey.records import LoggedEntry, Picture, Survey, picture_key, picture_time
+from sewerlens.survey.scan.frames import ScannedFrame
 
 Item = TypeVar("Item")
 
@@ -18,6 +19,23 @@ _MOST_OF_APPROACH = 2
 # From near its end, the camera looks past a continuous defect.
 _LAST_METRES = 0.5
 _MOST_ALONG = 6
+
+
+def with_logged_pictures(survey: Survey, frames: Sequence[ScannedFrame]) -> Survey:
+    """A report keeps each entry's picture, but lists only those that the model's side chose."""
+    sizes = {picture_key(frame.time): frame.size for frame in frames}
+    listed = survey.pictures
+
+    def picture_of(entry: LoggedEntry, key: str) -> Picture:
+        nearest = min(listed, key=lambda other: abs(picture_time(other) - picture_time(key)))
+        # Otherwise the log's distance may count from elsewhere than the counter.
+        distance = entry.distance if entry.placed_by == "distance" else listed[nearest].distance
+        size = sizes.get(key, listed[nearest].size)
+        return Picture(time=entry.time, image=entry.image, distance=distance, size=size)
+
+    entries = survey.operator_log.entries if survey.operator_log and listed else ()
+    added = {entry.frame: picture_of(entry, entry.frame) for entry in entries if entry.frame}
+    return survey.model_copy(update={"pictures": added | listed})
 
 
 def labels_for(entry: LoggedEntry, survey: Survey) -> tuple[str, ...]:

@@ -30,7 +30,7 @@ class RunSelection:
         self._observations = survey.observations_in(run)
         self._reference = Reference.of(self._route.frames)
         self._is_held_back = is_held_back
-        self._detections = {picture_key(frame.time): frame.seen for frame in self._route.frames}
+        self._detections = _detections_by_key(self._route.frames)
         self._things = self._known_things()
 
     def examples(self, reviews: list[Review]) -> list[Example]:
@@ -123,3 +123,13 @@ class RunSelection:
 
     def _looks_unusual(self, key: str) -> bool:
         return self._reference is not None and self._reference.stands_out(picture_time(key))
+
+
+def _detections_by_key(frames: list[ScannedFrame]) -> dict[str, list[Detection]]:
+    """Operators stop to log, and a picture that stands still is inspected only now and then."""
+    detections: dict[str, list[Detection]] = {}
+    seen: list[Detection] = []
+    for frame in frames:
+        seen = seen if frame.skipped == "still" else frame.seen
+        detections[picture_key(frame.time)] = seen
+    return detections
