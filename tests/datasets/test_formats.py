@@ -213,6 +213,7 @@ def test_pycocotools_opens_what_is_written(awkward, tmp_path):
     write_dataset(awkward, tmp_path / "out", "coco")
     written = COCO(tmp_path / "out/annotations/instances_train.json")
     assert written.anns[1]["bbox"] == [6.4, 9.6, 25.6, 33.6]
+    assert written.anns[1]["segmentation"] == []
 
 
 def test_writing_never_touches_what_exists(awkward, tmp_path):

@@ -49,6 +49,13 @@ def test_a_wrong_list_of_parts_names_the_cause(folder, text, cause):
         read_dataset(folder)
 
 
+def test_an_image_that_label_studio_renamed_stays_in_its_part(folder):
+    (folder / "parts.yaml").write_text("old: {files: rendered_0001.jpg, boxes: [roots]}")
+    for path in list(folder.glob("*/train/rendered_0001.*")):
+        path.rename(path.with_name(f"059a99c9__{path.name}"))
+    assert unknown(read_dataset(folder)) == [["obstacle"], [], [], []]
+
+
 def test_a_part_that_holds_no_frame_is_named(folder):
     (folder / "parts.yaml").write_text("old: {files: 'renderd_*', boxes: [roots]}")
     assert any("'old' matches no" in note for note in read_dataset(folder).notes)

@@ -52,6 +52,8 @@ def test_a_table_gives_classes_and_pipes(table):
     ("row", "cause"),
     [
         ("rendered_0004.jpg;B;", "write 'sound' for sound pipe"),
+        ("rendered_0004.jpg;B;N/A", "write 'sound' for sound pipe"),
+        ("rendered_0004.jpg;B;roots, crack", "a row of its own"),
         ("lost.jpg;B;roots", "cannot find the image 'lost.jpg'"),
         ("rendered_0002.jpg;B;roots", "contradicts an earlier row"),
     ],
@@ -60,6 +62,12 @@ def test_a_wrong_row_is_named(table, row, cause):
     table.write_text(TABLE + row)
     with pytest.raises(DatasetError, match=f"line 7: .*{cause}"):
         read_dataset(table)
+
+
+def test_a_name_that_a_mac_stored_is_found(table):
+    (table.parent / "photos/rendered_0004.jpg").rename(table.with_name("Su\u0308d.jpg"))
+    table.write_text(TABLE + "S\u00fcd.jpg;B;rupture", "utf-8")
+    assert tags_of(read_dataset(table)) == [*SHOWN, ["rupture"]]
 
 
 @pytest.mark.parametrize("to", ["yolo", "voc", "coco"])

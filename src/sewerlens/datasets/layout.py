@@ -1,6 +1,7 @@
 """What a dataset's folder names say: which split a file is in, and which image a label is for."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
@@ -57,7 +58,7 @@ class ImageIndex:
             if _MASK_FOLDERS.isdisjoint(place.parts):
                 self._places[image] = place
                 self._by_key[_key(place)].append(image)
-                self._by_stem[place.stem.casefold()].append(image)
+                self._by_stem[_folded(place.stem)].append(image)
 
     def claim(self, guesses: list[PurePath], split: str) -> Path:
         """The image at the first of `guesses` that has one, or else the only one of such a name.
@@ -67,10 +68,10 @@ class ImageIndex:
         Raises:
             ValueError: There is no such image, or there are several.
         """
-        names = [guess.name.casefold() for guess in guesses]
+        names = [_folded(guess.name) for guess in guesses]
         for found in self._candidates(guesses, split):
             if len(found) > 1:
-                found = [one for one in found if one.name.casefold() in names] or found
+                found = [one for one in found if _folded(one.name) in names] or found
             if len(found) > 1:
                 found = [one for one in found if self._places[one] in guesses] or found
             if len(found) > 1:
@@ -92,7 +93,7 @@ class ImageIndex:
         for guess in guesses:
             yield self._by_key.get(_key(guess), [])
         for guess in guesses:
-            alike = self._by_stem.get(guess.stem.casefold(), [])
+            alike = self._by_stem.get(_folded(guess.stem), [])
             # Splits often number their frames alike, and a missing one must not be borrowed.
             yield [
                 one for one in alike if split == UNSPLIT or self.split_of(one) in (split, UNSPLIT)
@@ -100,4 +101,9 @@ class ImageIndex:
 
 
 def _key(place: PurePath) -> Key:
-    return (split_of(place.parent), *own_folders(place), place.stem.casefold())
+    return (split_of(place.parent), *own_folders(place), _folded(place.stem))
+
+
+def _folded(name: str) -> str:
+    """A Mac may store an accent apart from its letter."""
+    return unicodedata.normalize("NFC", name).casefold()

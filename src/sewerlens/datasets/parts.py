@@ -1,6 +1,7 @@
 """A dataset's parts: which frames came from where, and which classes were boxed in them."""
 
 import glob
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -15,6 +16,9 @@ from sewerlens.datasets.dataset import Dataset, Frame
 from sewerlens.datasets.files import read_yaml
 
 PARTS_FILE = "parts.yaml"
+
+# Label Studio puts one before each name on upload, and another on export.
+_ADDED_PREFIXES = re.compile(r"^(?:[0-9a-f]{8}(?:__|-))+")
 
 
 @dataclass(frozen=True)
@@ -120,6 +124,10 @@ class _Matcher:
                     self._patterns.append((f"*/{pattern}", part.name))
 
     def parts_of(self, image: PurePath) -> set[str]:
+        original = image.parent / _ADDED_PREFIXES.sub("", image.name)
+        return self._matching(image) or (self._matching(original) if original != image else set())
+
+    def _matching(self, image: PurePath) -> set[str]:
         path = f"/{image.as_posix()}".casefold()
         matching = {name for pattern, name in self._patterns if fnmatchcase(path, pattern)}
         return matching | self._names.get(image.name.casefold(), set())

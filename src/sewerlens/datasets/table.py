@@ -1,5 +1,6 @@
 """Reads a spreadsheet that gives each picture's class, and no boxes."""
 
+import re
 from pathlib import Path, PureWindowsPath
 
 from sewerlens.core.files import IMAGE_SUFFIXES, find_files
@@ -22,6 +23,9 @@ _COLUMNS = {
     "split": r"split",
 }
 _SOUND = ("sound", "normal", "none", "no defect")
+# Each of these would otherwise become a class of its own.
+_NO_CLASS = re.compile(r"[\W_]*|#?n/?a|null|nan", re.IGNORECASE)
+_SEVERAL = re.compile(r"[,;|+]")
 
 
 def read_table_of_classes(path: Path) -> Dataset:
@@ -35,8 +39,10 @@ def read_table_of_classes(path: Path) -> Dataset:
     for line, cells in table.rows:
         try:
             name = " ".join(cells["class"].split())
-            if not (name and cells["image"]):
+            if _NO_CLASS.fullmatch(name) or not cells["image"]:
                 raise ValueError("it needs an image and a class; write 'sound' for sound pipe")
+            if _SEVERAL.search(name):
+                raise ValueError(f"give each class of '{name}' a row of its own")
             image = images.claim([Path(*PureWindowsPath(cells["image"]).parts)], UNSPLIT)
             split = standard_split_name(cells.get("split", "").lower()) or images.split_of(image)
             if split not in (*SPLITS, UNSPLIT):

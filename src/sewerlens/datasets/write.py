@@ -157,6 +157,8 @@ def _write_coco(folder: Path, classes: Sequence[str], entries: list[_Entry]) -> 
                     "bbox": [x1, y1, round(x2 - x1, 2), round(y2 - y1, 2)],
                     "area": round((x2 - x1) * (y2 - y1), 2),
                     "iscrowd": int(kind == CROWD),
+                    # Datumaro, which reads COCO for CVAT, refuses an annotation without it.
+                    "segmentation": [],
                 }
                 annotations.append(annotation | ({"difficult": 1} if kind == DIFFICULT else {}))
         document = {"images": images, "annotations": annotations, "categories": categories}
