@@ -1,5 +1,7 @@
 import subprocess
 
+from PIL import Image
+
 from sewerlens.core.bundle import Bundle
 from sewerlens.training.checkpoint import load_checkpoint
 from sewerlens.training.train import checkpoint_for
@@ -27,6 +29,8 @@ def test_a_killed_fine_tuning_resumes_and_ends_in_a_bundle_that_serves(tiny_bund
             first.kill()
     assert 0 < load_checkpoint(checkpoint_for(out))[0].steps < 40
     assert not out.exists()
+    with Image.open(tmp_path / "tuned.batches.png") as batches:
+        assert batches.entropy() > 5
 
     done = sewerlens(*call)
     assert done.returncode == 0, done.stderr
@@ -34,6 +38,7 @@ def test_a_killed_fine_tuning_resumes_and_ends_in_a_bundle_that_serves(tiny_bund
         "Keeping the classes that the dataset lacks: open_joint\nResuming"
     )
     assert done.stdout.startswith("Packed")
+    assert "the one that it began from. It misses or misnames" in done.stdout
     manifest = Bundle.open(out).manifest
     assert [(one.label, one.code) for one in manifest.classes] == [
         ("roots", "BBA"),

@@ -93,4 +93,4 @@ def test_the_verdict_weighs_misses_against_false_alarms(after, verdict):
 
 def test_the_verdict_admits_that_false_alarms_were_not_counted():
     comparison = Comparison("val", evaluation(5, 5, 0, 0), evaluation(9, 1, 0, 0))
-    assert comparison.verdict.endswith("its false alarms are unknown.")
+    assert comparison.verdict.endswith("are unknown. Try it on sound pipe before you serve it.")

@@ -100,5 +100,7 @@ def announce_validation(step: StepReport, on_message: Callable[[str], None]) -> 
     if step.measured:
         accuracy, frames = step.measured
         figures = f"{frames.defective_named} of {frames.defective} defective frames named"
+        if frames.sound:
+            figures += f", {frames.sound_flagged} of {frames.sound} sound ones flagged"
         figures += f", mAP50 {accuracy.map50:.3f}" if accuracy else ""
         on_message(f"{step.progress:4.0%} {step_note(step)}; val: {figures}")

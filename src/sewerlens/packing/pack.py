@@ -81,8 +81,9 @@ def pack(
     """
     check_free(out)
     classes = tuple(map(ModelClass.named, trained.classes))
-    for known in classes:
-        if known.kind == "ordinary":
+    for class_id, known in enumerate(classes):
+        is_own = not dataset or any(class_id in frame.shown for frame in dataset.frames)
+        if known.kind == "ordinary" and is_own:
             say(f"'{known.label}' is ordinary and never reported; rename it if it means a defect")
     network, canvas = trained.network.cpu().eval(), trained.canvas
     with staged(out) as folder:

@@ -52,6 +52,8 @@ class Comparison:
             sentences.append(f"Its boxes fit less well: mAP50 fell by {-self._map_gain:.3f}.")
         if self.is_worse:
             sentences.append("Keep serving the earlier model.")
+        elif not after.sound:
+            sentences.append("Try it on sound pipe before you serve it.")
         return " ".join(sentences)
 
     @property

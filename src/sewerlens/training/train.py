@@ -52,6 +52,11 @@ def train(
         dataset = _extended(dataset, parent.manifest.labels)
         if kept := dataset.classes[own:]:
             say(f"Keeping the classes that the dataset lacks: {', '.join(kept)}")
+    if parent and all(map(_has_only_tags, dataset.split("train"))):
+        say(
+            "Every training frame has a defect and no box, so the model will learn to flag sound "
+            "pipe too; add frames of sound pipe"
+        )
     if recipe.min_score is None and all(map(_has_only_tags, dataset.split("val"))):
         min_score = parent.manifest.min_score if parent else UNMEASURED_MIN_SCORE
         recipe = recipe.model_copy(update={"min_score": min_score})
