@@ -31,6 +31,8 @@ def brief(text):
         ("Hole Soil Visible from 10 to 2 o'clock", "BAO 10-2"),
         ("18.0 ft S02 DAGS Deposits Attached Grease 15%", "BBB B (DAGS) @18ft =15 A2"),
         ("Obstacle, looks like timber|at 6 o'clock", "BBE 6"),
+        ("OBI|Obstacle Thru Whatever", "BBE D (OBI)"),
+        ("CH4|Crack Longitudinal Hinge 4", "BAB B A (CH4)"),
         ("Joint Offset Medium", "BAJ B"),
         ("Survey Abandoned, obstruction", "BDC"),
         ("Water Level: 10%", "BDD =10"),
@@ -64,6 +66,7 @@ def test_an_entry(text, meaning):
         "No roots|NO CRACKS|keine Wurzeln|Remarks: roots cut last year",
         "ID: 502|FL 33101|12.3 ft DS|D: 4.5 m|CL|BAG|BAD HOMBURG|BAB 7",
         "Wurzelweg 12|Bruchstraße|Anfangsschacht: 12|Haltung 4711|12:30 Uhr|Rissen",
+        "Anschluss Nr. 12|Lateral ID 7",
         "|12.4|03/04/2021 10:15|PAUSE|REC",
     ],
 )

@@ -17,6 +17,7 @@ from sewerlens.survey.harvest.selection import RunSelection
 from sewerlens.survey.logs.stored import StoredLog
 from sewerlens.survey.records import LoggedEntry, OperatorLog, PipeFacts, picture_file, picture_key
 from sewerlens.survey.records.layout import OPERATOR_LOG
+from sewerlens.survey.records.operator_log import UnreadCaption
 from sewerlens.survey.scan.frames import Detection
 from support.commands import sewerlens
 from support.pictures import encode
@@ -102,6 +103,17 @@ def test_sound_pipe_is_far_from_entries_from_continuous_defects_and_from_what_lo
     examples = chosen(entry(10), long, entry(50, None, "BDB", kind="remark"), steps=steps)
     assert sound(examples) == [0, 1, *range(15, 22), *range(45, 52), *range(55, 60)]
     assert max(at for at, example in examples.items() if example.labels) == 38
+
+
+@pytest.mark.usefixtures("every_sound_picture")
+def test_a_caption_that_was_not_understood_may_name_a_defect():
+    unread = UnreadCaption(run=1, time=40, end_time=42, text="Wortelingroei")
+    log = OperatorLog(runs=(1,), entries=[entry(10)], unread=[unread])
+    survey = survey_of([], COUNTER, operator_log=log)
+    selection = RunSelection(survey, survey.runs[0], frames_of(plain(60)), is_held_back=False)
+    seconds = {int(example.key) // 1000 for example in selection.examples([])}
+    assert {20, 55} <= seconds
+    assert seconds.isdisjoint(range(37, 46))
 
 
 @pytest.mark.usefixtures("every_sound_picture")

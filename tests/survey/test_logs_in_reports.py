@@ -55,6 +55,7 @@ def test_captions_become_entries_and_never_observations(inspected):
     assert all((inspected.folder / picture_file(key)).exists() for key in log.frames)
     assert "crack" not in [found.label for found in survey.observations]
     assert "BAB" not in [row["code"] for row in csv_rows(inspected.folder / "observations.csv")]
+    assert "Root Street / Manhole 12" in (inspected.folder / "report.html").read_text()
     assert any(y1 < 80 < y2 and x1 < 100 < x2 for x1, y1, x2, y2 in log.caption_regions(4))
     assert not any(y1 < 80 < y2 for _, y1, _, y2 in log.caption_regions(8))
 

@@ -168,6 +168,18 @@ def test_a_caption_is_one_entry_however_often_it_is_read(place):
     ]
 
 
+def test_words_that_gave_no_entry_are_kept_unless_they_are_a_heading(place):
+    captions = (
+        caption(2, "Mill Lane 0.8 m", until=30),
+        caption(31, "Roo"),
+        caption(32, "Roots"),
+        caption(36, "Mill Lane 12.0 m", until=79),
+        caption(50, "Mill Lane 6.4 m", "Wortelingroei", "3"),
+    )
+    log = place(captions=captions)
+    assert [(unread.time, unread.text) for unread in log.unread] == [(50, "Wortelingroei")]
+
+
 def test_a_file_outranks_the_captions_which_lend_it_their_times(place):
     log = place("distance (m),code\n4,BBA\n", captions=(caption(15, "Roots"), caption(30, "Hole")))
     assert [(entry.code, entry.time, entry.origin) for entry in log.entries] == [("BBA", 15, "log")]

@@ -4,7 +4,15 @@ from sewerlens.survey.harvest.examples import Example
 from sewerlens.survey.harvest.logged import labels_for, logged_pictures, spread
 from sewerlens.survey.harvest.reviewed import confirmed_pictures, ticked_pictures
 from sewerlens.survey.harvest.route import Extent, Route
-from sewerlens.survey.records import Box, OperatorLog, Run, Survey, picture_key, picture_time
+from sewerlens.survey.records import (
+    Box,
+    LoggedEntry,
+    OperatorLog,
+    Run,
+    Survey,
+    picture_key,
+    picture_time,
+)
 from sewerlens.survey.review.decisions import Review
 from sewerlens.survey.scan.frames import Detection, ScannedFrame
 from sewerlens.survey.tracking.reference import Reference
@@ -27,6 +35,10 @@ class RunSelection:
         self._survey, self._route = survey, Route(survey, run, frames)
         self._is_coded = run.number in log.runs and not self._route.is_stills
         self._entries = [entry for entry in log.entries_in(run.number) if entry.kind != "remark"]
+        self._unread = [
+            LoggedEntry(origin="caption", time=caption.time, end_time=caption.end_time)
+            for caption in log.unread_in(run.number)
+        ]
         self._observations = survey.observations_in(run)
         self._reference = Reference.of(self._route.frames)
         self._is_held_back = is_held_back
@@ -62,7 +74,8 @@ class RunSelection:
             and not (overrules_model and found.review is None and found.kind == "defect")
         ]
         logged = [(self._route.extent_of(e), labels_for(e, self._survey)) for e in self._entries]
-        return observed + logged
+        unread = [(self._route.extent_of(caption), ()) for caption in self._unread]
+        return observed + logged + unread
 
     def _is_trusted(self, example: Example) -> bool:
         """Whether someone went through its pipe, or named it, for every kind of defect."""

@@ -10,7 +10,7 @@ from sewerlens.standards.fields import Coding
 from sewerlens.standards.inspections import Entry
 from sewerlens.standards.spans import Span, spans_of
 from sewerlens.survey.distance.odometer import Odometer, convert
-from sewerlens.survey.logs.captions.entries import caption_entries
+from sewerlens.survey.logs.captions.entries import caption_entries, unread_captions
 from sewerlens.survey.logs.frames import RunFrames
 from sewerlens.survey.logs.stored import GivenInspection
 from sewerlens.survey.records import (
@@ -22,7 +22,7 @@ from sewerlens.survey.records import (
     Unit,
     picture_key,
 )
-from sewerlens.survey.records.operator_log import Origin, PlacedBy
+from sewerlens.survey.records.operator_log import Origin, PlacedBy, UnreadCaption
 from sewerlens.survey.scan.stored import Scan
 
 # Raised when the same logs and captions would now give other entries.
@@ -46,12 +46,15 @@ def place_log(
     runs = [RunFrames(run, scan, odometer) for run in survey.runs]
     notes: list[str] = []
     entries: list[LoggedEntry] = []
+    unread: list[UnreadCaption] = []
     pipes: dict[int, PipeFacts] = {}
     for frames, own in zip(runs, _by_run(given, runs, scan, notes), strict=True):
         placer = _Placer(frames, scan, survey.coverage.unit, notes)
         shown, unit = caption_entries(captions or (), frames, survey.coverage.unit, scan.is_stills)
         placed = [found for log in own for found in placer.from_file(log, shown, unit)]
         entries += sorted(placed, key=_in_order) if own else placer.from_captions(shown, unit)
+        if captions and not (own or scan.is_stills):
+            unread += unread_captions(captions, frames)
         if own and all(log.pipe == own[0].pipe for log in own):
             pipes[frames.run.number] = own[0].pipe
     if lost := sum(entry.frame is None and entry.kind != "remark" for entry in entries):
@@ -64,6 +67,7 @@ def place_log(
         files=tuple(dict.fromkeys(log.file for log in given)),
         entries=tuple(entries),
         captions=captions,
+        unread=tuple(unread),
         notes=tuple(dict.fromkeys(notes)),
     )
     return log, pipes

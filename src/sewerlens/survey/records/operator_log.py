@@ -60,6 +60,15 @@ class Caption(Record):
     regions: tuple[Region, ...]
 
 
+class UnreadCaption(Record):
+    """Words that were shown for a while and gave no entry, such as a title or an unknown term."""
+
+    run: int
+    time: float
+    end_time: float
+    text: str
+
+
 class OperatorLog(Record):
     """The operator's entries for a survey, in order along each run.
 
@@ -67,6 +76,7 @@ class OperatorLog(Record):
         runs: Those that the operator is known to have coded. In another, no entry means nothing.
         files: The names of the logs that the entries came from.
         captions: None if the picture was not searched for them.
+        unread: Of the videos' runs that no file has coded.
         notes: On entries that could not be placed or read.
     """
 
@@ -74,6 +84,7 @@ class OperatorLog(Record):
     files: tuple[str, ...] = ()
     entries: tuple[LoggedEntry, ...] = ()
     captions: tuple[Caption, ...] | None = None
+    unread: tuple[UnreadCaption, ...] = ()
     notes: tuple[str, ...] = ()
 
     @property
@@ -84,6 +95,10 @@ class OperatorLog(Record):
     def entries_in(self, run: int) -> list[LoggedEntry]:
         """Those of the run with that number."""
         return [entry for entry in self.entries if entry.run == run]
+
+    def unread_in(self, run: int) -> list[UnreadCaption]:
+        """Those of the run with that number."""
+        return [caption for caption in self.unread if caption.run == run]
 
     def caption_regions(self, time: float) -> list[Region]:
         """Where captions lie in the frame at that time."""

@@ -1,14 +1,17 @@
 """A run's log, from its captions. An entry that was read several times is in it once."""
 
-from collections.abc import Iterable
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from sewerlens.standards.code_list import FINISH_NODE, START_NODE
 from sewerlens.standards.inspections import Entry
 from sewerlens.survey.distance.odometer import convert
-from sewerlens.survey.logs.captions.parsing import entries_in
+from sewerlens.survey.logs.captions.parsing import entries_in, has_words
 from sewerlens.survey.logs.frames import RunFrames
 from sewerlens.survey.records import Caption, Unit
+from sewerlens.survey.records.operator_log import UnreadCaption
 
 _DETAILS = ("code", "char_1", "char_2", "clock_from", "clock_to", "distance", "continuous")
 _GAP_SECONDS = 1.0
@@ -44,9 +47,42 @@ def caption_entries(
             seen.entry, seen.until = Entry(**details), caption.end_time
         else:
             shown.append(_Shown(entry, caption.end_time))
-    longest = max(_HEADING_SECONDS, ((frames.run.end_time or 0) - frames.start) / 2)
+    longest = max(_HEADING_SECONDS, _half_of(frames))
     passing = (seen.entry for seen in shown if seen.until - (seen.entry.time or 0) <= longest)
     return [_located(entry, frames) for entry in passing], unit
+
+
+def unread_captions(captions: Sequence[Caption], frames: RunFrames) -> list[UnreadCaption]:
+    """Words that came and went and gave no entry. Each may be one that was not understood."""
+    own = [caption for caption in captions if frames.holds(caption.time)]
+    understood = [caption for caption in own if entries_in(caption.lines)]
+    seconds: dict[str, float] = defaultdict(float)
+    for caption in own:
+        for letters in {*map(_letters, caption.lines)}:
+            seconds[letters] += caption.end_time - caption.time
+    unread: list[UnreadCaption] = []
+    run = frames.run.number
+    for caption in own:
+        # It was still being written, or a line of it was misread once.
+        if any(abs(other.time - caption.time) <= 2 * _GAP_SECONDS for other in understood):
+            continue
+        passing = (line for line in caption.lines if seconds[_letters(line)] <= _half_of(frames))
+        text = " / ".join(filter(has_words, passing))
+        is_new = not unread or unread[-1].text != text or caption.start_time > unread[-1].end_time
+        if text and is_new:
+            unread.append(
+                UnreadCaption(run=run, time=caption.time, end_time=caption.end_time, text=text)
+            )
+    return unread
+
+
+def _letters(line: str) -> str:
+    """A heading is the same while its counter or clock runs."""
+    return re.sub(r"[\W\d]", "", line.casefold())
+
+
+def _half_of(frames: RunFrames) -> float:
+    return ((frames.run.end_time or 0) - frames.start) / 2
 
 
 def _is_again(seen: _Shown, entry: Entry, caption: Caption) -> bool:

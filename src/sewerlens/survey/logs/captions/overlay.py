@@ -13,8 +13,8 @@ import numpy as np
 from sewerlens.core.decoding import Array, Pixels
 from sewerlens.survey.records.operator_log import Region
 
-# Sizes are in pixels of a picture that is at most this wide.
-_WIDTH = 720
+# Sizes are in pixels of a picture that is at most this wide, as PAL is in its display shape.
+_WIDTH = 768
 # Levels between a pixel's neighbours: an edge is hard above the first, and gone below the second.
 _HARD, _SOFT = 70, 35
 _HEIGHTS = (7, 48)
@@ -79,6 +79,19 @@ class Overlay:
         )
         return sum(widths) >= (x2 - x1) / 2
 
+    def lies_in(self, lines: Sequence[Region]) -> bool:
+        """Whether each of its rows that is long enough for a word is in one of those lines."""
+        return all(
+            any(
+                y1 < (top + bottom) / 2 < y2
+                and bottom - top <= y2 - y1
+                and max(x1 - left, right - x2) < bottom - top
+                for x1, y1, x2, y2 in lines
+            )
+            for (left, top, right, bottom), row in zip(self.places, self.rows, strict=True)
+            if row.is_line
+        )
+
 
 class OverlayWatch:
     """Give it a frame for each second, in order."""
@@ -125,7 +138,11 @@ class OverlayWatch:
 def _edges(pixels: Pixels, scale: float) -> tuple[Array, Array]:
     grey = cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY)
     if scale < 1:
-        grey = cv2.resize(grey, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+        size = round(scale * grey.shape[1]), round(scale * grey.shape[0])
+        # Averaging is quick only by a whole factor.
+        if (factor := int(1 / scale)) > 1:
+            grey = cv2.resize(grey, None, None, 1 / factor, 1 / factor, cv2.INTER_AREA)
+        grey = cv2.resize(grey, size)
     steps = cv2.Sobel(grey, cv2.CV_8U, 1, 0, ksize=1, scale=0.5, delta=128)
     return _marked(steps, _HARD // 2), _marked(steps, _SOFT // 2)
 

@@ -25,13 +25,16 @@ _ENTRY_LABEL = re.compile(
     re.I,
 )
 _EN_CODE = re.compile(r"(B[A-D][A-Z])(?:[ .-]?([A-Z])(?:[ .-]?([A-Z]))?)?\b\W*")
-_SHORT_CODE = re.compile(r"\(?([A-Z]{1,5})\b\W*")
+_SHORT_CODE = re.compile(r"\(?([A-Z]{1,5}|[CF]H\d)\b\W*")
+_BARE_CODE = re.compile(r"[A-Z]{1,5}\d?")
 _LEADING_MARK = re.compile(r"\(?[SFABC]\d\d?\b\W*")
 _MARK = re.compile(r"(?<![\w-])([SFABC])(0\d|\d(?=\W*$|\)))\b")
 _MARK_WORDS = re.compile(r"\b(?:(start(?:ed)?|anfang)|finish(?:ed)?|ende?)\W*$")
 _RUNS_ON = re.compile(r"(?:at|from|von|um|bei) \d", re.I)
 _MARKS = {"S": "A", "F": "B"}
 _ADDRESS = re.compile(r"\b(?:street|st|road|rd|ave|avenue|lane|drive)\b|(?:strasse|str|weg)\b")
+# A lateral's own survey is headed by its number.
+_NUMBERED = re.compile(r"^\w+ (?:nr|no|id|#)\W*\d")
 _HOUR = r"(?<![\d.,:])(1[0-2]|0?[1-9])(?![\d:]|[.,]\d)"
 _O_CLOCK = r" ?(?:[o0@]\W{0,2}cl[o0]ck|uhr)"
 _CLOCKS = (
@@ -64,6 +67,7 @@ class _Named(NamedTuple):
 
 def entries_in(lines: Sequence[str]) -> list[CaptionEntry]:
     """Most captions hold one entry or none. In a list, an entry's details follow its name."""
+    lines = _with_codes_joined(lines)
     found: list[tuple[int, _Named]] = []
     for position, line in enumerate(lines):
         # A description may run on into the next line.
@@ -80,6 +84,23 @@ def entries_in(lines: Sequence[str]) -> list[CaptionEntry]:
         _entry(named, lines[position], lines[start:end])
         for (position, named), start, end in zip(found, starts, [*starts[1:], None], strict=False)
     ]
+
+
+def has_words(line: str) -> bool:
+    """Whether it is more than a figure and its unit."""
+    return sum(map(str.isalpha, line)) > 2
+
+
+def _with_codes_joined(lines: Sequence[str]) -> list[str]:
+    """A code alone could be anything, but not above the words that it stands for."""
+    joined: list[str] = []
+    for line in lines:
+        code = joined[-1] if joined else ""
+        if _BARE_CODE.fullmatch(code) and (named := _named_in(f"{code} {line}")) and named.pacp:
+            joined[-1] += f" {line}"
+        else:
+            joined.append(line)
+    return joined
 
 
 def _named_in(line: str) -> _Named | None:
@@ -146,7 +167,7 @@ def _described(text: str, *, is_sure: bool) -> Meaning | None:
         starts_well = _known_share(words[: found.start()]) == 1
         if not (starts_well and (_clock(plain) or (is_known and not _ADDRESS.search(words)))):
             return None
-        if found[0] == "manhole" and re.search(r"\d", plain):
+        if _NUMBERED.search(plain) or (found[0] == "manhole" and re.search(r"\d", plain)):
             return None
     char_1, char_2 = (_letter(table.get(code, {}), words) for table in (CHAR_1, CHAR_2))
     return Meaning(code, char_1, None if unlisted(code, char_1, char_2) else char_2)

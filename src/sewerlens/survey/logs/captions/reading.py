@@ -1,6 +1,7 @@
 """Reads captions while footage is scanned. OCR runs only on text that has just appeared."""
 
 import math
+import re
 from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -14,6 +15,7 @@ from sewerlens.core.errors import ImageError
 from sewerlens.core.files import read_image
 from sewerlens.survey.distance import ocr
 from sewerlens.survey.logs.captions.overlay import Overlay, OverlayWatch
+from sewerlens.survey.logs.captions.parsing import has_words
 from sewerlens.survey.records import Caption
 from sewerlens.survey.scan.footage import FootageFiles
 from sewerlens.survey.scan.legs import decoded_legs
@@ -28,6 +30,7 @@ SAMPLING_RATE = 2
 _BRIEF_SECONDS = 2.0
 _NOISE_LEVELS = 50
 _MOST_WAITING = 16
+_COUNTER_PLACES = 8
 # In heights of a line. Words further apart than this are in separate columns.
 _COLUMN_GAP = 2
 
@@ -43,6 +46,7 @@ class CaptionReader:
         self._waiting: deque[Future[list[ocr.Line]]] = deque()
         self._time = -math.inf
         self._last: Pixels | None = None
+        self._counters: deque[ocr.Region] = deque(maxlen=_COUNTER_PLACES)
 
     def look(self, frame: Frame | Still) -> None:
         """A damaged video is read again from its start, and those frames are passed over."""
@@ -58,7 +62,7 @@ class CaptionReader:
                 self._waiting.popleft().result()
             rows = slice(overlay.top, overlay.bottom)
             band = _denoised(pixels[rows], last[rows])
-            self._waiting.append(self._thread.submit(_read, band, overlay.top))
+            self._waiting.append(self._thread.submit(self._lines, overlay, band))
             self._readings.append((overlay, self._waiting[-1]))
 
     def finish(self) -> tuple[Caption, ...]:
@@ -74,11 +78,21 @@ class CaptionReader:
             for overlay, reading in self._readings
             if (lines := reading.result())
         )
-        return tuple(text for text in captions if any(map(_has_words, text.lines)))
+        return tuple(text for text in captions if any(map(has_words, text.lines)))
 
     def close(self) -> None:
         """Drop any readings that are still to be taken."""
         self._thread.shutdown(cancel_futures=True)
+
+    def _lines(self, overlay: Overlay, band: Array) -> list[ocr.Line]:
+        """The counter is new text at each stop of the camera, and is not worth reading again."""
+        if not self._stills and overlay.lies_in(self._counters):
+            return []
+        lines = _read(band, overlay.top)
+        own = [line for line in lines if overlay.covers(line.region)]
+        if not any(has_words(line.text) for line in own):
+            self._counters += (line.region for line in own if re.search(r"\d[.,]\d", line.text))
+        return lines
 
 
 def read_captions(files: FootageFiles, on_progress: Callable[[float], None]) -> tuple[Caption, ...]:
@@ -101,14 +115,10 @@ def read_captions(files: FootageFiles, on_progress: Callable[[float], None]) -> 
 
 def _end_of(overlay: Overlay, lines: list[ocr.Line]) -> float:
     """Words that only happened to lie in its band may have gone long before it did."""
-    words = (line.region for line in lines if _has_words(line.text))
+    words = (line.region for line in lines if has_words(line.text))
     if all(map(overlay.covers, words)):
         return overlay.end_time
     return min(overlay.end_time, overlay.time + _BRIEF_SECONDS)
-
-
-def _has_words(text: str) -> bool:
-    return sum(map(str.isalpha, text)) > 2
 
 
 def _denoised(band: Pixels, last: Pixels) -> Array:

@@ -24,7 +24,8 @@ SUBJECTS = {
     "BAA": r"deformed|deformation|verformung|verformt",
     "BAB": r"cracks?|cracked|fractures?|fractured|fissure"
     r"|(?:haar|quer|lae?ngs|radial|oberflae?chen)?riss(?:e|bildung)?|scherben(?:bildung)?",
-    "BAC": r"broken|break(?! in)|hole|collapsed?|(?:rohr)?bruch|einsturz|loch|fehlen von teilen",
+    "BAC": r"broken|break(?! in)|hole|collapsed?|(?:rohr)?bruch|einsturz|loch|fehlen von teilen"
+    r"|fehlende[sr]? (?:wandungs|rohr)(?:teile?|stue?ck)",
     "BAD": r"(?:missing|displaced) bricks?|bricks? (?:missing|displaced)|dropped invert"
     r"|defective brickwork|defektes mauerwerk",
     "BAE": r"missing mortar|mortar missing|fehlender moe?rtel",
@@ -60,7 +61,8 @@ SUBJECTS = {
     FINISH_NODE: r"finish node|end of (?:survey|inspection|pipe)|access point|manhole$"
     r"|endknoten|(?:rohr|haltungs|inspektions)ende",
     "BDA": r"general photo(?:graph)?|allgemeines foto",
-    REMARK: r"general (?:remark|observation)|allgemeine anmerkung",
+    REMARK: r"general (?:remark|observation)|allgemeine anmerkung"
+    r"|(?:shape or size|shape|size|material|lining) change",
     ABANDONED: r"(?:survey|inspection) abandoned|inspektion abgebrochen|(?:inspektions)?abbruch",
     "BDD": r"water level|sag|wasser(?:spiegel|stand)|unterbogen",
     "BDE": r"flow from \w+(?: \w+)?|zufluss",
@@ -146,4 +148,7 @@ FILLERS = r"""
     am an im von bis nach mit und oder der die das des uhr rohr\w* leitung \w*verbindung sohle
     scheitel kae?mpfer breite hoe?he durchmesser querschnitt\w* einzelne? einfache[rs]? punktuelle
     erhoe?hte anfang ende streckenschaden sichtbar klar true?b prozent \w*material
+    rocks? bricks? masonry external cables? built into structure construction through wedged
+    object lying detached blistered buckled wrinkled discolou?red bulges? delaminat\w+ undercut
+    overcut pinholes? localized chemical mechanical attack muffe inspektion verfestigte?
 """
