@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import itertools
+import shutil
 import statistics
 import sys
 import tempfile
@@ -26,7 +27,7 @@ from sewerlens.detection.connect import serve_bundles
 Rows = Iterator[tuple[str, str, str, str]]
 
 _SIZES = {(352, 288): 1000, PAL: 1000, (1920, 1080): 1000, (4000, 3000): 200}
-_VIDEOS = ((PAL, 1), (PAL, 30), ((1920, 1080), 1), ((1920, 1080), 10))
+_VIDEOS = ((PAL, 30), ((1920, 1080), 1), ((1920, 1080), 10))
 _TRAINING_SECONDS, _WARM_UP_STEPS = 20, 3
 
 
@@ -51,6 +52,16 @@ class Bench:
         with serve_bundles({DEFAULT_MODEL_NAME: self.model}) as server:
             command = (*SEWERLENS, "detect", one, "--server", server.address)
             yield _median("`detect --server`, 1 file", *command)
+        out = self.scratch / "minute"
+
+        def inspect_afresh() -> float:
+            shutil.rmtree(out, ignore_errors=True)
+            call = ("inspect", samples.video(self.cache, 1), "--out", out, "--model", self.model)
+            return run("env", f"XDG_CACHE_HOME={self.scratch / 'cache'}", *SEWERLENS, *call).seconds
+
+        first, *later = (inspect_afresh() for _ in range(4))
+        yield "`inspect`, 1 min of 720x576", f"{statistics.median(later):.2f}", "", ""
+        yield "The same with an empty cache", f"{first:.2f}", "", ""
 
     def detect(self) -> Rows:
         for size, count in (*_SIZES.items(), (None, 10_000)):

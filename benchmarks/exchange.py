@@ -1,9 +1,10 @@
-"""Times `convert` and `grade` on a city's worth of pipes, in each format.
+"""Times `convert`, `grade` and `compare` on a city's worth of pipes, in each format.
 
 python benchmarks/exchange.py [--pipes 10000] [--formats isybau csv ...]
 
 Each format is converted to ISYBAU and graded, at a tenth of the size and in full. The target is a
-minute for both commands together, 1 GB, and time in proportion.
+minute for both commands together, 1 GB, and time in proportion. `compare` then gets two CSV logs,
+of a tenth and a hundredth of the pipes, since its page is for people to read.
 """
 
 import argparse
@@ -16,6 +17,8 @@ import tempfile
 import time
 from pathlib import Path
 from typing import NamedTuple
+
+from timing import row, table
 
 FORMATS = ("isybau", "ribx", "en13508", "pacp", "csv")
 ROWS_PER_PIPE = 20
@@ -40,19 +43,19 @@ def write_log(path: Path, pipes: int) -> None:
     """Seeded pipes, each with its two nodes and 18 observations."""
     rng = random.Random(0)
     with path.open("w", newline="") as file:
-        table = csv.writer(file)
-        table.writerow(_COLUMNS.split(","))
+        writer = csv.writer(file)
+        writer.writerow(_COLUMNS.split(","))
         for number in range(pipes):
             x, y = 500_000 + number % 100 * 60, 5_700_000 + number // 100 * 60
             pipe = [f"P{number}", f"M{number}", f"M{number + 1}", rng.choice("UD"), "2024-03-09"]
             pipe += map(str, (rng.choice((200, 300, 600)), "clay", f"{number}.mp4", "m"))
             pipe += map(str, (x, y, x + 60, y))
-            table.writerow([*pipe, 0, "BCD"])
+            writer.writerow([*pipe, 0, "BCD"])
             for at in sorted(round(rng.uniform(0, 60), 2) for _ in range(ROWS_PER_PIPE - 2)):
                 size, hour = rng.randint(1, 40), rng.randint(1, 12)
                 seen = (int(at * 8), f"{number}-{at}.jpg", rng.choice(("", "", "as last year")))
-                table.writerow([*pipe, at, *rng.choice(_CODINGS).split(","), size, hour, *seen])
-            table.writerow([*pipe, 60, "BCE"])
+                writer.writerow([*pipe, at, *rng.choice(_CODINGS).split(","), size, hour, *seen])
+            writer.writerow([*pipe, 60, "BCE"])
 
 
 def run(*arguments: object) -> Cost:
@@ -67,17 +70,23 @@ def run(*arguments: object) -> Cost:
     return Cost(time.perf_counter() - started, cpu_seconds, usage.ru_maxrss / 1024)
 
 
-def measure(folder: Path, name: str, pipes: int) -> tuple[Cost, Cost]:
+def measure(folder: Path, name: str, pipes: int) -> dict[str, Cost]:
     """Of converting and of grading. A GeoPackage is only written, and has the grades in it."""
     log, source = folder / f"{pipes}.csv", folder / f"{pipes}-{name}"
     if not log.exists():
         write_log(log, pipes)
     if name == "gpkg":
         cost = run("convert", log, "--to", name, "--out", source, "--crs", "EPSG:25832")
-        return cost, Cost(0, 0, 0)
+        return {"`convert` to gpkg": cost}
     run("convert", log, "--to", name, "--out", source)
     converted = run("convert", source, "--to", "isybau", "--out", folder / "out.xml")
-    return converted, run("grade", source, "--json")
+    return {f"`convert`, {name}": converted, f"`grade`, {name}": run("grade", source, "--json")}
+
+
+def compare(folder: Path, pipes: int) -> Cost:
+    """Of a log against itself, in which every observation has to be paired."""
+    write_log(log := folder / "compared.csv", pipes)
+    return run("compare", log, log, "--out", folder / f"{pipes}-compared")
 
 
 def main() -> None:
@@ -88,23 +97,27 @@ def main() -> None:
         "--formats", nargs="+", choices=(*FORMATS, "gpkg"), default=[*FORMATS, "gpkg"]
     )
     options = parser.parse_args()
-    print("| Format | Convert, s | Grade, s | CPU for both, s | Peak MB | Times that of a tenth |")
-    print("|---|---|---|---|---|---|")
+    print(table(("Job", "Pipes", "Seconds", "Peak MB")), end="")
+
+    def show(job: str, pipes: int, cost: Cost) -> None:
+        cells = job, f"{pipes:,}", f"{cost.seconds:.1f}", f"{cost.megabytes:.0f}"
+        print(row(cells), end="", flush=True)
+
     is_met = True
+    hundredth, tenth = (max(options.pipes // share, 1) for share in (100, 10))
     with tempfile.TemporaryDirectory() as folder:
         for name in options.formats:
-            small = measure(Path(folder), name, max(options.pipes // 10, 1))
-            converted, graded = full = measure(Path(folder), name, options.pipes)
-            cpu_seconds = converted.cpu_seconds + graded.cpu_seconds
-            growth = cpu_seconds / sum(cost.cpu_seconds for cost in small)
-            peak = max(cost.megabytes for cost in full)
-            print(
-                f"| {name} | {converted.seconds:.1f} | {graded.seconds:.1f} | {cpu_seconds:.1f} "
-                f"| {peak:.0f} | {growth:.1f} |",
-                flush=True,
-            )
-            is_met &= converted.seconds + graded.seconds < MAX_SECONDS
-            is_met &= peak < MAX_MEGABYTES and growth < MAX_GROWTH
+            cpu_seconds = []
+            for pipes in (tenth, options.pipes):
+                costs = measure(Path(folder), name, pipes)
+                for job, cost in costs.items():
+                    show(job, pipes, cost)
+                cpu_seconds.append(sum(cost.cpu_seconds for cost in costs.values()))
+                is_met &= sum(cost.seconds for cost in costs.values()) < MAX_SECONDS
+                is_met &= max(cost.megabytes for cost in costs.values()) < MAX_MEGABYTES
+            is_met &= cpu_seconds[1] / cpu_seconds[0] < MAX_GROWTH
+        for pipes in (hundredth, tenth):
+            show("`compare`", pipes, compare(Path(folder), pipes))
     sys.exit(0 if is_met else 1)
 
 

@@ -1,4 +1,4 @@
-"""Times a rebuild from the stored scan, and work in a large folder of reports."""
+"""Times a rebuild from the stored scan, work in a large folder of reports, and a harvest."""
 
 import argparse
 import json
@@ -21,8 +21,13 @@ Rows = Iterator[tuple[str, str]]
 
 
 def rebuild(cache: Path, scratch: Path, minutes: int) -> Rows:
+    """Of a survey a tenth as long, and then of the whole."""
+    for length in dict.fromkeys((max(1, minutes // 10), minutes)):
+        yield from _rebuilt(cache, scratch / f"{length}-minutes", length)
+
+
+def _rebuilt(cache: Path, out: Path, minutes: int) -> Rows:
     """At a higher threshold: first with the clips that are new, then with none."""
-    out = scratch / "long"
     command = (*SEWERLENS, "inspect", samples.video(cache, minutes), "--out", out)
     yield f"`inspect`, {minutes} min", f"{run(*command).seconds:.1f} s"
     yield "Its scan", f"{(out / SCAN).stat().st_size / 1e6:.2f} MB"
@@ -30,8 +35,7 @@ def rebuild(cache: Path, scratch: Path, minutes: int) -> Rows:
     seconds = run(*command, *higher).seconds
     count = len(Survey.load(out).observations)
     yield f"Rebuilt with {count} observations, {_clips(out) - clips} new clips", f"{seconds:.1f} s"
-    again = [run(*command, *threshold).seconds for threshold in ((), higher, ())]
-    yield "Rebuilt with no new clip", f"{statistics.median(again):.1f} s"
+    yield "Rebuilt with no new clip", f"{run(*command).seconds:.1f} s"
     yield "Nothing has changed", f"{run(*command).seconds:.1f} s"
 
 
@@ -56,6 +60,23 @@ def archive(cache: Path, scratch: Path, reports: int) -> Rows:
         started = time.perf_counter()
         read_sheet(sheet).match(files)
         yield f"Reading and matching a sheet of {count:,}", f"{time.perf_counter() - started:.2f} s"
+
+
+def harvest(cache: Path, scratch: Path, reports: int) -> Rows:
+    """Copies of a minute's report with an operator's log, under other ids."""
+    video, log, first = samples.video(cache, 1), scratch / "log.csv", scratch / "logged"
+    entries = (f"{video.name},{entry}\n" for entry in ("1.5,BBA", "4.5,BBE", "6.5,BBC"))
+    log.write_text("video,distance,code\n" + "".join(entries))
+    run(*SEWERLENS, "inspect", video, "--logs", log, "--out", first)
+    digest = Survey.load(first).source_digest
+    for count in dict.fromkeys((max(1, reports // 10), reports)):
+        folder, out = scratch / f"{count}-logged", scratch / f"{count}-harvested"
+        for number in range(count):
+            for path in shutil.copytree(first, folder / str(number)).rglob("*.json"):
+                path.write_text(path.read_text("utf-8").replace(digest, f"{number:032}"), "utf-8")
+        seconds = run(*SEWERLENS, "dataset", "harvest", folder, "--out", out).seconds
+        frames = len(list(out.rglob("*.jpg")))
+        yield f"`dataset harvest`, {frames} frames from {count} report(s)", f"{seconds:.1f} s"
 
 
 def _clips(report: Path) -> int:
@@ -95,12 +116,14 @@ def main() -> None:
     add = parser.add_argument
     add("--minutes", type=int, default=60, help="of the survey that is rebuilt; 0 leaves it out")
     add("--reports", type=int, default=5000, help="in the large folder; 0 leaves it out")
+    add("--harvested", type=int, default=20, help="reports to harvest; 0 leaves it out")
     add("--cache", type=Path, default=CACHE, help="for the videos")
     options = parser.parse_args()
     options.cache.mkdir(parents=True, exist_ok=True)
     print(f"{machine()}.\n\n{table(('Job', 'Result'))}", end="")
     with tempfile.TemporaryDirectory() as scratch:
-        for part, size in ((rebuild, options.minutes), (archive, options.reports)):
+        sizes = {rebuild: options.minutes, archive: options.reports, harvest: options.harvested}
+        for part, size in sizes.items():
             for cells in part(options.cache, Path(scratch), size) if size else ():
                 print(row(cells), end="", flush=True)
 
