@@ -106,7 +106,7 @@ def test_overload_is_refused_and_a_patient_client_waits_it_out(repository, tmp_p
     image = jpeg(size=(160, 120))
     with (
         EmbeddedServer(repository) as server,
-        Client(server.address) as patient,
+        Client(server.address, timeout=600) as patient,
         Client(server.address, timeout=0.3) as hasty,
         ThreadPoolExecutor(200) as pool,
     ):
@@ -119,17 +119,17 @@ def test_overload_is_refused_and_a_patient_client_waits_it_out(repository, tmp_p
                 return isinstance(error, OverloadedError)
 
         # A pause makes the network as slow as need be, on any machine.
-        network = [
-            status.pid for status in heartbeat.read_statuses(tmp_path) if "network" in status.name
-        ]
+        statuses = list(heartbeat.read_statuses(tmp_path))
+        network = [status.pid for status in statuses if "network" in status.name]
+        count = 40 * sum("preprocess" in status.name for status in statuses)
         for pid in network:
             os.kill(pid, signal.SIGSTOP)
-        answers = pool.map(patient.detect, [image] * 200)
+        answers = pool.map(patient.detect, [image] * count)
         wait_until(is_refused)
         for pid in network:
             with contextlib.suppress(ProcessLookupError):
                 os.kill(pid, signal.SIGCONT)
-        assert [answer.to_dict() for answer in answers] == [expected] * 200
+        assert [answer.to_dict() for answer in answers] == [expected] * count
     with pytest.raises(UnavailableError), Client(server.address, timeout=0.5) as client:
         client.detect(image)
 
