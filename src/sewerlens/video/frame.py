@@ -100,6 +100,12 @@ class Frame:
         else:
             self._small = self._converter.small(decoded)
 
+    def shrink(self) -> None:
+        """Keep only its small copy, if its pixels can be decoded again."""
+        if self.group and self._decoded is not None:
+            self.small()
+            self._decoded = None
+
     def _whole(self) -> av.VideoFrame:
         if self._decoded is None and self.group:
             self.group.decode({self: True})

@@ -78,6 +78,8 @@ def take_samples(video: VideoReader, rate: float) -> Iterator[Sample]:
         *between, last = passed
         ends = sorted({0, len(between) - 1}) if between else []
         neighbours = tuple(Neighbour(passed[at].frame, _advance(passed[: at + 1])) for at in ends)
+        for neighbour in neighbours if video.is_large else ():
+            neighbour.frame.shrink()  # Few are ever inspected, but all wait for the models.
         advance, shown = _advance(passed), previews.take(last.frame.time)
         passed.clear()
         return Sample(
