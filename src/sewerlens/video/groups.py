@@ -69,6 +69,11 @@ class Decoders:
             with self._choosing:
                 self._idle.append(decoder)
 
+    def close(self) -> None:
+        """Free them now. Each keeps room for all its frames, and its group refers back to here."""
+        with self._choosing:
+            self._idle.clear()
+
     def _take(self, group: Group, number: int) -> "_Decoder":
         """One that is on its way to that frame, or else one that has no place to lose."""
         with self._choosing:

@@ -70,6 +70,7 @@ class VideoReader:
         self.duration = self._declared_duration()
         self.gaps: list[tuple[float, float]] = []
         self.notes: list[str] = []
+        self._decoders: Decoders | None = None
         if len(cameras := camera_streams(self._container)) > 1:
             self.notes.append(
                 f"the file has {len(cameras)} video tracks; only track "
@@ -80,6 +81,8 @@ class VideoReader:
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if self._decoders:
+            self._decoders.close()
         self._container.close()
         # Whatever FFmpeg cannot do with this file's frames is this file's failure alone.
         if isinstance(error, av.FFmpegError) and not isinstance(error, OSError):
@@ -142,7 +145,7 @@ class VideoReader:
     def _grouped_frames(self) -> Iterator[Frame]:
         if is_cut_short(self._path, self._container.format.name):
             raise NotInGroupsError
-        decoders = Decoders(self._stream.codec_context, _groups_at_once())
+        self._decoders = decoders = Decoders(self._stream.codec_context, _groups_at_once())
         yield from grouped_frames(
             self._stream, self._packets(), self._clock, self._convert, decoders
         )
