@@ -46,10 +46,10 @@ def masked_jpegs(
         regions = text_regions(pixels)
         if survey.operator_log:
             known = survey.operator_log.caption_regions(picture_time(example.key))
-            regions += [tuple((region * scale).round().astype(int).tolist()) for region in known]
+            regions += [tuple((scale * region).round().astype(int).tolist()) for region in known]
         borrowed = captions[next(turns) % len(captions)] if captions and not example.labels else []
         mask = mask_of([*regions, *borrowed], pixels)
-        hidden = (_share_in(box * scale, mask) for _, box in example.boxes)
+        hidden = (_share_in(scale * box, mask) for _, box in example.boxes)
         if mask.mean() <= _MOST_HIDDEN_OF_PICTURE and max(hidden, default=0) <= _MOST_HIDDEN_OF_BOX:
             if example.labels:
                 captions.append(regions)
