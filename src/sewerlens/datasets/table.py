@@ -10,6 +10,7 @@ from sewerlens.datasets.dataset import (
     UNSPLIT,
     Dataset,
     Frame,
+    Tag,
     raise_faults,
     standard_split_name,
 )
@@ -47,7 +48,7 @@ def read_table_of_classes(path: Path) -> Dataset:
             split = standard_split_name(cells.get("split", "").lower()) or images.split_of(image)
             if split not in (*SPLITS, UNSPLIT):
                 raise ValueError(f"the split is train, val or test, not '{cells['split']}'")
-            tags = () if name.lower() in _SOUND else (parse_tag(name, classes),)
+            tags: tuple[Tag, ...] = () if name.lower() in _SOUND else (parse_tag(name, classes),)
             if image in rows:
                 earlier_split, earlier = rows[image]
                 if earlier_split != split or bool(earlier.tags) != bool(tags):

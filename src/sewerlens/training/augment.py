@@ -57,7 +57,8 @@ class Sample(NamedTuple):
 
     def take(self, rows: NDArray[np.bool_] | slice) -> "Sample":
         """The same picture with only those boxes."""
-        return Sample(self.pixels, *(column[rows] for column in self[1:]))
+        columns: tuple[Array, ...] = self[1:]
+        return Sample(self.pixels, *(column[rows] for column in columns))
 
 
 def augmented(
