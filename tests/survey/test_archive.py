@@ -154,6 +154,9 @@ def test_a_copy_without_hidden_files_is_whole_and_a_review_opens_only_its_report
     monkeypatch.setattr(catalog, "_entry", lambda *of: opened.append(of[0].path.name) or entry(*of))
     review(add_crack(copy / "2", tmp_path / "b.json"), copy)
     added = [row["pipe_id"] for row in csv_rows(copy / "observations.csv") if row["note"]]
+    # Each worker of a cluster reads the brief one, which must spare it the reports and their rows.
+    brief = catalog.Catalog(copy, brief=True)
+    assert [(entry.rows, entry.table) for entry in brief.entries.values()] == [((), "")] * 3
     assert (added, opened) == (["P1", "P2"], ["2"])
 
 

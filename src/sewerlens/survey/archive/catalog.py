@@ -21,6 +21,7 @@ from sewerlens.survey.report.pipes import PipeRow, failed_row, pipe_rows
 from sewerlens.survey.report.spreadsheet import observation_rows
 
 _CACHE = f"{SCRATCH}/catalog.json"
+_BRIEF_CACHE = f"{SCRATCH}/catalog-brief.json"
 
 _Stamp = tuple[int, ...]
 
@@ -41,7 +42,7 @@ class Entry(Record):
     identity: str = ""
     footage: FootageSeen | None = None
     ids: tuple[str, ...] = ()
-    rows: list[PipeRow]
+    rows: tuple[PipeRow, ...] = ()
     table: str = ""
 
 
@@ -53,7 +54,8 @@ class _Cache(Record):
 class Catalog:
     """`entries` are by subfolder. Their cache is checked against the files, and may be deleted.
 
-    A `brief` one tells only which footage has which report, and is far smaller. It is not saved.
+    A `brief` one tells only which footage has which report, and is far smaller. Its cache is
+    saved along with a whole catalog's.
     """
 
     def __init__(self, root: Path, *, brief: bool = False) -> None:
@@ -65,7 +67,8 @@ class Catalog:
         self._is_saved = True
         self._cached: dict[str, Entry] = {}
         with contextlib.suppress(OSError, ValidationError):
-            cache = _Cache.model_validate_json((root / _CACHE).read_bytes())
+            stored = (root / (_BRIEF_CACHE if brief else _CACHE)).read_bytes()
+            cache = _Cache.model_validate_json(stored)
             self._cached = cache.entries if cache.version == __version__ else {}
         self.update()
 
@@ -89,8 +92,6 @@ class Catalog:
         if entry is None or entry.stamp != stamp:
             entry = _entry(ReportFolder(self._root / name), stamp, self._is_brief)
             self._is_saved = self._is_brief
-        elif self._is_brief:
-            entry = entry.model_copy(update={"rows": [], "table": ""})
         if (before := self.entries.get(name)) and self.by_identity.get(before.identity) == name:
             del self.by_identity[before.identity]
         self.entries[name] = entry
@@ -107,8 +108,11 @@ class Catalog:
     def save(self) -> None:
         """Keep the cache for the next command."""
         if not self._is_saved:
-            with staged(self._root / _CACHE) as draft:
-                draft.write_text(_Cache(entries=self.entries).model_dump_json(), "utf-8")
+            cache = _Cache(entries=self.entries)
+            for name, lacking in ((_CACHE, set()), (_BRIEF_CACHE, {"rows", "table"})):
+                text = cache.model_dump_json(exclude={"entries": {"__all__": lacking}})
+                with staged(self._root / name) as draft:
+                    draft.write_text(text, "utf-8")
             self._is_saved = True
 
 
@@ -123,7 +127,7 @@ def _stamp(folder: str) -> _Stamp:
 
 def _entry(report: ReportFolder, stamp: _Stamp, is_brief: bool) -> Entry:
     name = report.path.name
-    known: dict[str, object] = {"stamp": stamp, "source": name, "rows": []}
+    known: dict[str, object] = {"stamp": stamp, "source": name}
     try:
         machine = report.machine.survey
         known |= {
