@@ -2,13 +2,15 @@
 
 import json
 import secrets
+import ssl
 import subprocess
-from contextlib import ExitStack
+import urllib.request
+from contextlib import ExitStack, suppress
 
 import pytest
 import yaml
 
-from support.chart import NAMESPACE, free_port, run, tool, with_values
+from support.chart import CHART, NAMESPACE, free_port, run, tool, with_values
 from support.commands import wait_until
 from support.servers import make_certificate
 
@@ -48,14 +50,27 @@ class Cluster:
     def get(self, *what):
         return json.loads(self.call("kubectl", "get", *what, "-o", "json").stdout)
 
-    def create(self, version, kind, name, *arguments, labels=None, check=True, **fields):
-        metadata = {"name": name, "labels": labels}
-        text = json.dumps({"apiVersion": version, "kind": kind, "metadata": metadata} | fields)
+    def create(self, objects, *arguments, check=True):
+        text = "\n".join(map(json.dumps, objects))
         return self.call("kubectl", "create", "-f-", *arguments, input=text, check=check)
 
-    def admits(self, pod):
+    def admits(self, *pods):
         """Only pods are checked against the level; a Deployment would merely get a warning."""
-        return self.create("v1", "Pod", "trial", "--dry-run=server", spec=pod, check=False)
+        trials = (described("v1", "Pod", "trial", spec=pod) for pod in pods)
+        return self.create(trials, "--dry-run=server", check=False)
+
+
+def described(version, kind, name, labels=None, **fields):
+    metadata = {"name": name, "labels": labels}
+    return {"apiVersion": version, "kind": kind, "metadata": metadata} | fields
+
+
+def is_ready(address, authority):
+    """Asked from this process, since a kubectl for each try would slow the server's start."""
+    trusting = urllib.request.HTTPSHandler(context=ssl.create_default_context(cafile=authority))
+    with suppress(OSError):
+        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}), trusting)
+        return direct.open(f"{address}/readyz").read() == b"ok"
 
 
 @pytest.fixture(scope="module")
@@ -91,22 +106,22 @@ def cluster(tmp_path_factory):
             process = subprocess.Popen([tool(name), *flags.split()], cwd=folder, stderr=log)
             stack.enter_context(process)
             stack.callback(process.kill)
-        wait_until(lambda: not cluster.call("kubectl", "get", "--raw=/readyz", check=False).stderr)
+        wait_until(lambda: is_ready(server["server"], folder / "ca.crt"))
         level = {f"pod-security.kubernetes.io/{mode}": "restricted" for mode in ("enforce", "warn")}
-        cluster.create("v1", "Namespace", NAMESPACE, labels=level)
-        cluster.create("v1", "ServiceAccount", "default")
-        cluster.create("node.k8s.io/v1", "RuntimeClass", "nvidia", handler="nvidia")
+        objects = [
+            described("v1", "Namespace", NAMESPACE, level),
+            described("v1", "ServiceAccount", "default"),
+            described("node.k8s.io/v1", "RuntimeClass", "nvidia", handler="nvidia"),
+        ]
         for group, version, kind in CUSTOM_KINDS:
             names = {"kind": kind, "plural": f"{kind.lower()}s"}
             schema = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
             served = {"served": True, "storage": True, "schema": {"openAPIV3Schema": schema}}
             spec = {"group": group, "names": names, "scope": "Namespaced"}
-            cluster.create(
-                "apiextensions.k8s.io/v1",
-                "CustomResourceDefinition",
-                f"{names['plural']}.{group}",
-                spec=spec | {"versions": [served | {"name": version}]},
-            )
+            spec["versions"] = [served | {"name": version}]
+            definition = "apiextensions.k8s.io/v1", "CustomResourceDefinition"
+            objects.append(described(*definition, f"{names['plural']}.{group}", spec=spec))
+        cluster.create(objects)
         cluster.call("kubectl", "wait", "--for=condition=Established", "crd", "--all")
         yield cluster
 
@@ -131,8 +146,9 @@ def test_install_upgrade_and_rollback_keep_the_key_and_the_restricted_level(clus
         workloads = cluster.get("deployments,jobs", "-l", f"app.kubernetes.io/instance={name}")
         pods = [one["spec"]["template"]["spec"] for one in workloads["items"]]
         pods.append(yaml.safe_load(cluster.call("helm", "get", "hooks", name).stdout)["spec"])
+        admitted = cluster.admits(*pods)
+        assert (admitted.stderr, admitted.stdout.count("created")) == ("", len(pods))
         for pod in pods:
-            assert cluster.admits(pod).stderr == ""
             for container in pod["containers"] + pod.get("initContainers", []):
                 assert container["securityContext"]["readOnlyRootFilesystem"]
         return workloads["items"][0]["spec"], cluster.get("secret", f"{name}-key")["data"]["key"]
@@ -145,9 +161,11 @@ def test_install_upgrade_and_rollback_keep_the_key_and_the_restricted_level(clus
 
 
 def test_an_upgrade_keeps_dasks_certificate_and_starts_a_new_run(cluster):
-    values = with_values("cpu", {"archive": EVERYTHING["archive"]})
     certificates = []
-    for revision in (1, 2):
+    for revision, values in (
+        (1, with_values("cpu", {"archive": EVERYTHING["archive"]})),
+        (2, [CHART, "--reset-then-reuse-values", "--set=archive.workers=8"]),
+    ):
         cluster.call("helm", "upgrade", "--install", "sewerlens", *values)
         cluster.get("job", f"sewerlens-archive-{revision}")
         certificates.append(cluster.get("secret", "sewerlens-archive")["data"])

@@ -23,7 +23,7 @@ def ended_afterwards(process):
 
 
 @contextmanager
-def dask_cluster(folder, *worker_options, **variables):
+def dask_cluster(folder, *worker_options):
     """The scheduler's address. All run in `folder`, and write to its `dask.log`."""
     port = free_port()
     address = f"tcp://127.0.0.1:{port}"
@@ -31,7 +31,7 @@ def dask_cluster(folder, *worker_options, **variables):
         ["scheduler", f"--port={port}"],
         ["worker", address, "--nthreads=1", f"--local-directory={folder}", *worker_options],
     ]
-    variables["DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED"] = "False"
+    variables = {"DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED": "False"}
     with ExitStack() as stack, (folder / "dask.log").open("w") as log:
         for command in commands:
             process = subprocess.Popen(

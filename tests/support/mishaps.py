@@ -20,18 +20,24 @@ def is_asked_for(mishap):
     return True
 
 
+def kill_server():
+    """The one whose process id the file has, or else the worker's own, once it has one."""
+    try:
+        named = Path("kill-server").read_text()
+    except FileNotFoundError:
+        return
+    own = (one for one in psutil.Process().children(True) if one.name() == "tritonserver")
+    server = psutil.Process(int(named)) if named else next(own, None)
+    if server and is_asked_for("kill-server"):
+        server.kill()
+
+
 def on_event(event, arguments):
     if event == "os.rename" and str(arguments[1]).endswith("report/report.html"):
         if is_asked_for("die-while-writing"):
             os.kill(os.getpid(), signal.SIGKILL)
     elif event == "os.mkdir" and str(arguments[0]).endswith("/records"):
-        servers = [
-            child
-            for child in psutil.Process().children(recursive=True)
-            if child.name() == "tritonserver"
-        ]
-        if servers and is_asked_for("kill-server"):
-            servers[0].kill()
+        kill_server()
         while Path("hold").exists():
             time.sleep(0.05)
     elif event == "open" and str(arguments[0]).endswith("killer.mp4"):

@@ -80,8 +80,8 @@ class Cluster:
     @contextmanager
     def working_on(self, call: Call) -> Iterator[None]:
         with ExitStack() as stack:
-            # The table is read already, so its file need not be shared.
-            self._call = replace(call, settings=replace(call.settings, codes=None))
+            # These are read already, so their files need not be shared.
+            self._call = replace(call, settings=replace(call.settings, codes=None, logs=()))
             self._client = stack.enter_context(self._connect())
             self._executor = self._client.get_executor(pure=False)
             with self._reaching_the_scheduler():
