@@ -1,4 +1,4 @@
-"""What Dask adds to a survey, and the command's and the scheduler's memory over many surveys.
+"""What Dask adds to a survey, and each process's memory over many surveys.
 
 The videos are two small frames each, so that nearly all the time is the plumbing's. One worker
 with one thread is compared with `--jobs 1`, and both call the same server.
@@ -20,7 +20,7 @@ from typing import NamedTuple
 import av
 import numpy as np
 import psutil
-from timing import CACHE, SEWERLENS, machine, table
+from timing import CACHE, SEWERLENS, machine, megabytes, table
 
 from sewerlens.detection.connect import serve_bundles
 from sewerlens.rendering.clip import Clip
@@ -83,7 +83,10 @@ def dask(scratch: Path) -> Iterator[tuple[str, list[psutil.Popen]]]:
 def follow(
     command: Sequence[object], count: int, others: Sequence[psutil.Process]
 ) -> list[Reading]:
-    """Readings of the command and the `others` at each of the marks."""
+    """Readings of the command and the `others` at each of the marks.
+
+    The last has the most memory that the command takes while it writes the final index.
+    """
     marks, readings, done = {round(share * count) for share in _MARKS}, [], 0
     with psutil.Popen(list(map(str, command)), stdout=subprocess.PIPE, text=True) as inspect:
         for done, _ in enumerate(inspect.stdout, start=1):
@@ -91,8 +94,11 @@ def follow(
                 watched = [inspect, *others]
                 family = [*watched, *(child for own in watched for child in own.children())]
                 cpu = sum(sum(process.cpu_times()[:2]) for process in family)
-                sizes = [process.memory_info().rss / 1e6 for process in watched[:2]]
+                sizes = [megabytes([process]) for process in watched]
                 readings.append(Reading(done, time.perf_counter(), cpu, sizes))
+            while done == count and inspect.poll() is None:
+                sizes[0] = max(sizes[0], megabytes([inspect]))
+                time.sleep(0.05)
     if inspect.returncode or done != count + 1:
         raise SystemExit("inspect failed")
     return readings
@@ -135,7 +141,7 @@ def main() -> None:
     rows = [(label, *(f"{seconds:.3f}" for seconds in pair)) for label, pair in times.items()]
     print(table(("A survey", "Seconds", "Seconds of CPU, without the server's"), rows))
     sizes = [(at.surveys, *(f"{size:.0f}" for size in at.megabytes)) for at in readings]
-    print(table(("Surveys done", "The command, MB", "The scheduler, MB"), sizes))
+    print(table(("Surveys done", "The command, MB", "The scheduler, MB", "The worker, MB"), sizes))
 
 
 if __name__ == "__main__":
