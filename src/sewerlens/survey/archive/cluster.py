@@ -27,6 +27,7 @@ _RETRIES = 10
 # Enough that no worker is idle while the command writes the index.
 _TASKS_PER_THREAD = 4
 _LOOK_SECONDS = 10.0
+_FIRST_WORKER_LOOK_SECONDS = 0.5
 
 
 class _Connection(Client):  # type: ignore[misc]
@@ -87,6 +88,10 @@ class Cluster:
             with self._reaching_the_scheduler():
                 self._check_version(f"the scheduler at {self._address}", self._scheduler_version())
             self._look_at_workers()
+            # Checked before it gets a task, of which one without SewerLens would die unseen.
+            while not self._threads:
+                time.sleep(_FIRST_WORKER_LOOK_SECONDS)
+                self._look_at_workers()
             stack.callback(clear_abandoned, call.out)
             self._marker = stack.enter_context(draft_folder(call.out, call.out))
             self._answer(self.first_finished([self._send("the models", None, retries=0)]))
