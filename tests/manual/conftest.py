@@ -18,6 +18,7 @@ from support.chart import tool
 from support.commands import ROOT, sewerlens
 from support.datasets import write_dataset
 from support.manual import Reader
+from support.pictures import jpeg
 
 SAMPLES = {
     "survey.mp4": "demo_video",
@@ -25,6 +26,7 @@ SAMPLES = {
     "report": "demo_report",
     "survey.mp4.review.json": "demo_review",
     "videos": "videos",
+    "old-surveys": "old_surveys",
     "our-frames": "labelled_frames",
     "clients": "client_programs",
 }
@@ -91,6 +93,15 @@ def demo_review(demo_video, _demo_survey):
 def videos(short_video, tmp_path_factory):
     folder = tmp_path_factory.mktemp("videos")
     shutil.copy(short_video, folder / "0412.mp4")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def old_surveys(videos, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("old")
+    shutil.copytree(videos, folder / "2019")
+    (folder / "logos").mkdir()
+    (folder / "logos/city.jpg").write_bytes(jpeg())
     return folder
 
 
