@@ -84,11 +84,12 @@ class Recording:
 
         @lru_cache(maxsize=1)
         def picture(metres: float) -> Pixels:
-            pixels = cv2.resize(pipe.view(metres).pixels, self.size)
+            pixels = np.asarray(cv2.resize(pipe.view(metres).pixels, self.size), np.uint8)
             burn_in(pixels, metres)
-            return cv2.cvtColor(pixels, cv2.COLOR_BGR2YUV_I420)
+            return np.asarray(cv2.cvtColor(pixels, cv2.COLOR_BGR2YUV_I420))
 
-        places = np.interp(np.arange(60 * RATE) / RATE, *zip(*_ROUTE, strict=True))
+        times, distances = zip(*_ROUTE, strict=True)
+        places = np.interp(np.arange(60 * RATE) / RATE, times, distances)
         for index, metres in enumerate(places):
             planes, (top, left) = picture(metres).copy(), rng.integers(_NOISE_MARGIN, size=2)
             grain = noise[index % len(noise), top : top + height, left : left + width]

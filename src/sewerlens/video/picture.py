@@ -154,7 +154,7 @@ def _upright(pixels: Array, rotation: int) -> Pixels:
 
 
 def _rows_of(plane: av.video.plane.VideoPlane) -> Array:
-    rows = np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)
+    rows = np.frombuffer(memoryview(plane), np.uint8).reshape(-1, plane.line_size)
     return rows[: plane.height, : plane.width]
 
 
