@@ -1,19 +1,7 @@
-"""Freezes a network's first layers, which are the dearest to train; or nearly all of it."""
+"""Freezes a network's first layers, which are the dearest to train and the least specific."""
 
 import torch
 from torch import Tensor, nn
-
-from sewerlens.networks.detector import Detector
-
-_CLASS_TOWERS = "head.cls_convs."
-
-
-def freeze_all_but_names(network: Detector) -> list[nn.Module]:
-    """Leave only the layers that tell one class from another. Returns as `freeze_to_stride`."""
-    naming = network.class_rows()
-    for name, parameter in network.named_parameters():
-        parameter.requires_grad_(name in naming or name.startswith(_CLASS_TOWERS))
-    return [network]
 
 
 def freeze_to_stride(network: nn.Module, stride: int, side: int) -> list[nn.Module]:

@@ -15,7 +15,7 @@ from sewerlens.networks.candidates import Candidates
 from sewerlens.networks.detector import Detector, LossSettings, Targets
 from sewerlens.training.batches import Batch
 from sewerlens.training.distillation import Distiller
-from sewerlens.training.freezing import freeze_all_but_names, freeze_to_stride
+from sewerlens.training.freezing import freeze_to_stride
 from sewerlens.training.locating import Tags, with_located
 from sewerlens.training.optimizers import make_optimizer
 from sewerlens.training.recipe import Recipe
@@ -49,8 +49,6 @@ class Learner:
         self._half = half_precision(device, fp16=recipe.fp16)
         self._scaler = torch.amp.GradScaler(device.type, enabled=self._half == torch.float16)
         frozen = freeze_to_stride(self.network, recipe.freeze_stride, recipe.canvas[0])
-        if recipe.names_only:
-            frozen = freeze_all_but_names(self.network)
         self.network.train()
         for layer in frozen:
             layer.eval()

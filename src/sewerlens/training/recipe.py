@@ -85,7 +85,6 @@ class Recipe(Record):
     balance: Fraction = 0.0
     canvas_steps: tuple[int, ...] = Field(default=(0,), min_length=1)
     freeze_stride: Literal[0, 2, 4] = 0
-    names_only: bool = False
     focal_alpha: Fraction = 0.25
     focal_gamma: NonNegativeFloat = 3.0
     frame_weight: NonNegativeFloat = 0.0
