@@ -5,6 +5,7 @@ fitted by least squares to what the whole block gave, which also corrects the bl
 """
 
 from collections.abc import Iterator
+from typing import Any
 
 import torch
 from timm.models.resnet import BasicBlock
@@ -70,7 +71,8 @@ def _fit_block(
     thin: BasicBlock, whole: BasicBlock, inputs: list[Tensor], wanted: list[Tensor]
 ) -> None:
     inner = [_inner(whole, maps) for maps in inputs]
-    gains = whole.bn2.weight / (whole.bn2.get_buffer("running_var") + whole.bn2.eps).sqrt()
+    norm: Any = whole.bn2
+    gains = norm.weight / (norm.running_var + norm.eps).sqrt()
     influence = (whole.conv2.weight * gains[:, None, None, None]).transpose(0, 1).flatten(1)
     _, covariance = _moments(map(_rows, inner))
     kept = _most_telling(covariance, influence.double(), thin.conv1.out_channels)
