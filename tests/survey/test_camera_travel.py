@@ -114,7 +114,7 @@ def test_a_counter_that_sticks_gives_no_distance_and_a_note(tmp_path):
     survey = surveyed(tmp_path, [(0, 0), (14, 4.2)], 4, lambda time, metres: min(metres, 1.5))
     distances = [found.distance for found in survey.observations]
     assert distances == [pytest.approx(1.1, abs=0.2), pytest.approx(2, abs=0.3), ANY, None, None]
-    assert "from 6 to 13 s" in survey.coverage.notes[0]
+    assert "from 6 to 14 s" in survey.coverage.notes[0]
 
 
 @pytest.mark.parametrize(
