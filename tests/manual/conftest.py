@@ -40,7 +40,10 @@ def reader(request, server, tmp_path, monkeypatch):
         if example.startswith("grpcurl"):
             monkeypatch.setenv("PATH", str(Path(tool("grpcurl")).parent), prepend=os.pathsep)
         inputs = re.sub(r"--out \S+|^sewerlens demo .*", "", example)
-        for name in dict.fromkeys(re.findall(r"(?<![\w./-])[\w.-]+", inputs)):
+        names = re.findall(r"(?<![\w./-])[\w.-]+", inputs)
+        if "survey.mp4.review.json" in names:
+            names.append("report")
+        for name in names:
             if name in SAMPLES and not Path(name).exists():
                 sample = request.getfixturevalue(SAMPLES[name])
                 (shutil.copytree if sample.is_dir() else shutil.copy)(sample, name)

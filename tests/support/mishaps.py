@@ -11,6 +11,8 @@ from pathlib import Path
 
 import psutil
 
+from sewerlens.survey.archive import worker
+
 
 def is_asked_for(mishap):
     try:
@@ -32,17 +34,23 @@ def kill_server():
         server.kill()
 
 
+def hold():
+    """Until the file goes, and the worker has noticed that the command has ended."""
+    while Path("hold").exists() or worker._sessions:
+        time.sleep(0.05)
+
+
 def on_event(event, arguments):
     if event == "os.rename" and str(arguments[1]).endswith("report/report.html"):
         if is_asked_for("die-while-writing"):
             os.kill(os.getpid(), signal.SIGKILL)
     elif event == "os.mkdir" and str(arguments[0]).endswith("/records"):
         kill_server()
-        while Path("hold").exists():
-            time.sleep(0.05)
+        if Path("hold").exists():
+            hold()
     elif event == "open" and str(arguments[0]).endswith("killer.mp4"):
         os.kill(os.getpid(), signal.SIGKILL)
 
 
-def dask_setup(worker):
+def dask_setup(_):
     sys.addaudithook(on_event)
