@@ -27,7 +27,7 @@ from timing import CACHE, machine, megabytes
 from sewerlens.client.client import IN_FLIGHT
 from sewerlens.client.probe import probe
 from sewerlens.core.access import Endpoint
-from sewerlens.core.bundle import Bundle
+from sewerlens.core.bundle import PACKAGED, Bundle
 from sewerlens.core.contract import DEFAULT_MODEL_NAME
 from sewerlens.core.cores import usable_cores
 from sewerlens.core.errors import SewerLensError, UsageError
@@ -43,7 +43,14 @@ class Peer(NamedTuple):
     start: Callable[[ExitStack, Arena, Bundle], Settings]
 
 
-MODELS = {"yolox-s": "YOLOX-s", "efe-ssd": "EFE-SSD", "starter": "The starter"}
+MODELS = {
+    "yolox-s": "YOLOX-s",
+    "efe-ssd": "EFE-SSD",
+    "starter": "The starter",
+    "starter-fast": "starter-fast",
+}
+_YOLO26N = "Ultralytics YOLO26n at 416"
+_start_yolo26n = partial(rivals.ultralytics, "yolo26n", 416)
 PEERS = {
     "paper": Peer("yolox-s", "pixeltable-yolox in PyTorch", 8, partial(rivals.pytorch, "yolox")),
     "textbook": Peer("yolox-s", "A textbook Triton ensemble", 4, rivals.textbook),
@@ -52,9 +59,8 @@ PEERS = {
     ),
     "pytorch": Peer("efe-ssd", "PyTorch, FP32", 4, partial(rivals.pytorch, "fp32")),
     "bf16": Peer("efe-ssd", "PyTorch, bf16", None, partial(rivals.pytorch, "bf16")),
-    "yolo26n": Peer(
-        "starter", "Ultralytics YOLO26n at 416", 1.2, partial(rivals.ultralytics, "yolo26n", 416)
-    ),
+    "yolo26n": Peer("starter", _YOLO26N, 1.2, _start_yolo26n),
+    "yolo26n-fast": Peer("starter-fast", _YOLO26N, 2, _start_yolo26n),
 }
 ROWS = (*MODELS, *PEERS)
 _GPU_ROWS = (*MODELS, "paper", "pytorch", "bf16")
@@ -87,7 +93,7 @@ def find_ensemble(server: Endpoint, bundle: Bundle) -> str:
 def race(model: str, bundle: Bundle, arena: Arena, options: argparse.Namespace) -> Race:
     """Start everyone, then time them in turn, round after round, so that drift hits all alike."""
     seconds, server, name = options.seconds, options.server, DEFAULT_MODEL_NAME
-    is_starter = model == "starter"
+    is_starter = model in PACKAGED
     with ExitStack() as stack:
         others = set(psutil.Process().children())
         if server:
@@ -153,7 +159,7 @@ def parse() -> argparse.Namespace:
     add = parser.add_argument
     add("frames", type=Path, nargs="?", help="a folder of JPEGs; by default rendered PAL frames")
     for model, title in MODELS.items():
-        default = "starter" if model == "starter" else None
+        default = model if model in PACKAGED else None
         add(f"--{model}", dest=model, default=default, metavar="BUNDLE", help=f"{title}, trained")
     add("--peer-python", type=Path, help="the Python of an environment with Ultralytics")
     add("--rows", nargs="+", choices=ROWS, help="a model's name runs it without peers")
@@ -173,7 +179,7 @@ def parse() -> argparse.Namespace:
             return f"--{model_of(row)}"
         if options.server and row not in _GPU_ROWS:
             return "the embedded server, since its peer runs on the CPU"
-        is_ultralytics = row in ("yolo26s", "yolo26n")
+        is_ultralytics = row.startswith("yolo26")
         return "--peer-python" if is_ultralytics and not options.peer_python else None
 
     for row in options.rows or ROWS:

@@ -97,5 +97,34 @@ STARTER = TEACHER.model_copy(
 )
 # The share of that run at which its weights are kept, to be averaged with the last ones.
 MIDWAY = 0.42
+PRUNED = STARTER.model_copy(
+    update={
+        "architecture": BASE.architecture.model_copy(update={"thinning": 2}),
+        "canvas": (192, 160),
+        "canvas_steps": (0,),
+        "epochs": 2,
+        "learning_rate": 6e-4,
+        "body_rates": (0.7, 1.0),
+        "freeze_stride": 2,
+        "augmentation": TEACHER.augmentation.model_copy(update={"mosaic": 0.15}),
+        "filling": None,
+        "distillation": Distillation(labels=0.5, output=2, features=20, pruned=True),
+        "seed": 2,
+    }
+)
+FAST = PRUNED.model_copy(
+    update={
+        "epochs": 12,
+        "body_rates": (0.7, 1.0),
+        "freeze_stride": 4,
+        "balance": 0.2,
+        "distillation": STARTER.distillation.model_copy(
+            update={"labels": 0.5, "features": 40, "pruned": True}
+        ),
+        # It then flags about as many frames as the starter does.
+        "min_score": 0.25,
+        "seed": 3,
+    }
+)
 FOLD = TEACHER.model_copy(update={"epochs": 1, "learning_rate": 7e-4})
 FOLD_FROM_IMAGENET = TEACHER.model_copy(update={"epochs": 2})

@@ -15,7 +15,8 @@ precision: ""
 # Read docs/tensorrt.md before turning this on.
 cudaGraphs: false
 
-# `bundle` is `starter`, or a folder in bundles.volume. A folder needs its `modelId`, in quotes.
+# `bundle` is `starter`, `starter-fast`, or a folder in bundles.volume. A folder needs its
+# `modelId`, in quotes.
 models:
   - name: sewer_defects
     bundle: starter

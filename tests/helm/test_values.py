@@ -1,5 +1,6 @@
 import pytest
 
+from sewerlens.core.bundle import PACKAGED
 from support.chart import render, run, with_values
 
 VOLUME = {"bundles": {"volume": {"persistentVolumeClaim": {"claimName": "bundles"}}}}
@@ -34,6 +35,12 @@ def test_wrong_or_unsafe_values_are_refused_with_the_cause(values, cause):
     done = run("helm", "template", *with_values("cpu", values), check=False)
     assert done.returncode != 0
     assert cause in done.stderr
+
+
+@pytest.mark.parametrize("name", PACKAGED)
+def test_a_packaged_model_needs_no_volume(name):
+    done = run("helm", "template", *with_values("cpu", {"models": [{"name": "a", "bundle": name}]}))
+    assert f'"a={name}"' in done.stdout
 
 
 def test_a_gpu_rollout_needs_no_spare_gpu_and_drains_each_pod():

@@ -16,6 +16,11 @@
 {{ .Values.auth.existingSecret | default (printf "%s-key" (include "sewerlens.name" .)) }}
 {{- end }}
 
+{{/* Takes one of the models. Empty if its bundle comes with SewerLens. */}}
+{{- define "sewerlens.bundleFolder" -}}
+{{ ternary "" "/bundles/" (has .bundle (list "starter" "starter-fast")) }}
+{{- end }}
+
 {{/* Takes (list $ COMPONENT). */}}
 {{- define "sewerlens.selector" -}}
 app.kubernetes.io/name: sewerlens

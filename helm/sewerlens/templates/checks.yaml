@@ -9,10 +9,10 @@
 {{- fail (printf "two models are called %s" .name) }}
 {{- end }}
 {{- $names = append $names .name }}
-{{- if and (ne .bundle "starter") (not .modelId) }}
+{{- if and (include "sewerlens.bundleFolder" .) (not .modelId) }}
 {{- fail (printf "model %s needs the modelId from its manifest.json, so that a rollback serves the same model" .name) }}
 {{- end }}
-{{- if and (ne .bundle "starter") (not $.Values.bundles.volume) }}
+{{- if and (include "sewerlens.bundleFolder" .) (not $.Values.bundles.volume) }}
 {{- fail (printf "model %s needs bundles.volume" .name) }}
 {{- end }}
 {{- end }}

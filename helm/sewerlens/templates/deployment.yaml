@@ -68,7 +68,7 @@ spec:
             - --cuda-graphs
             {{- end }}
             {{- range $model := .Values.models }}
-            - {{ printf "%s=%s%s" .name (ternary "" "/bundles/" (eq .bundle "starter")) .bundle | quote }}
+            - {{ printf "%s=%s%s" .name (include "sewerlens.bundleFolder" .) .bundle | quote }}
             {{- with .modelId }}
             - --pin={{ $model.name }}={{ . }}
             {{- end }}

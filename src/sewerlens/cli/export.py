@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from sewerlens.cli import options
 from sewerlens.cli.console import say
 from sewerlens.core.contract import DEFAULT_MODEL_NAME
 from sewerlens.core.errors import BundleError, UsageError
@@ -17,7 +18,7 @@ def export(
     out: Annotated[Path, typer.Option(metavar="REPOSITORY", help="The folder to write.")],
     bundles: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[[NAME=]BUNDLE]...", help="Folders, or 'starter' (the default)."),
+        typer.Argument(metavar="[[NAME=]BUNDLE]...", help=f"Each is {options.BUNDLE_HELP}."),
     ] = None,
     target: Annotated[
         Literal["cpu", "tensorrt"], typer.Option(help="What will run the network.")

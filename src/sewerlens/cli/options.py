@@ -24,10 +24,11 @@ Server = Annotated[
         help="A running server. Without it, one is started here.",
     ),
 ]
+BUNDLE_HELP = "a bundle's folder, 'starter' (the default) or 'starter-fast'"
 ModelName = Annotated[str, typer.Option(help="The ensemble to call on the server.")]
 Model = Annotated[
     Path | None,
-    typer.Option(metavar="BUNDLE", help="The bundle to serve here; by default the starter."),
+    typer.Option(metavar="BUNDLE", help=f"The model to serve here: {BUNDLE_HELP}."),
 ]
 ModelNames = Annotated[
     list[str] | None,
@@ -36,7 +37,7 @@ ModelNames = Annotated[
 Models = Annotated[
     list[Path] | None,
     typer.Option(
-        "--model", metavar="BUNDLE", help="A bundle to serve here, or 'starter'; repeatable."
+        "--model", metavar="BUNDLE", help=f"A model to serve here: {BUNDLE_HELP}; repeatable."
     ),
 ]
 MinScore = Annotated[

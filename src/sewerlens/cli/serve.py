@@ -13,7 +13,7 @@ from sewerlens.core.contract import DEFAULT_MODEL_NAME, DEFAULT_PORT
 def serve(
     repository: Annotated[
         Path | None,
-        typer.Argument(help="An exported repository or a bundle; by default the starter."),
+        typer.Argument(help=f"An exported repository, {options.BUNDLE_HELP}."),
     ] = None,
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")] = DEFAULT_PORT,
     triton_log: options.TritonLog = False,

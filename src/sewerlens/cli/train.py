@@ -40,7 +40,9 @@ def train(
     ] = None,
     parent: Annotated[
         Path | None,
-        typer.Option("--from", metavar="BUNDLE", help="Fine-tune this bundle, or 'starter'."),
+        typer.Option(
+            "--from", metavar="BUNDLE", help="Fine-tune this bundle, 'starter' or 'starter-fast'."
+        ),
     ] = None,
     keep_classes: Annotated[
         bool,

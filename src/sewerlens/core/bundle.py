@@ -12,7 +12,7 @@ from sewerlens.core.files import file_hash
 from sewerlens.core.manifest import Manifest
 from sewerlens.core.versioned import read_versioned
 
-PACKAGED = ("starter",)
+PACKAGED = ("starter", "starter-fast")
 
 MANIFEST = "manifest.json"
 WEIGHTS = "weights.safetensors"
