@@ -36,6 +36,7 @@ from support.networks import seeded_bundle
 pytestmark = pytest.mark.filterwarnings("ignore:.*Timing cache operations are no-ops")
 
 PRECISIONS = ["fp32", "fp16", "int8"]
+MOST_SIMULATED = 120  # Frames. benchmarks/gpu_graphs.py takes them all.
 TYPES = {
     "UINT8": pb.TYPE_UINT8,
     "FLOAT": pb.TYPE_FP32,
@@ -111,6 +112,7 @@ def test_fp16_and_int8_lose_under_a_point_of_map50(tmp_path):
     if not folder.is_dir():
         folder = write_dataset(tmp_path, manifest.labels, 0, 100, manifest.canvas, seed=5)
     frames, canvas = read_yolo(folder).split("val"), Canvas(*manifest.canvas, manifest.resize)
+    frames = frames[:: -(-len(frames) // MOST_SIMULATED)]
     fp32, *others = (
         score_network(
             simulate(starter.folder, one), frames, manifest.labels, canvas, manifest.iou_threshold

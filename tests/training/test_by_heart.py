@@ -37,7 +37,7 @@ def learn(name, folder):
         network = Ssd(PARTS if name == "efe-ssd" else (), 2, base=4)
         recipe = make_recipe(name, freeze_stride=0, **settings)
     else:
-        recipe = make_recipe(name, canvas=(160, 128), **settings)
+        recipe = make_recipe(name, canvas=(128, 96), **settings)
         network = build_network(recipe.architecture, 2)
     learner, batch = (
         Learner(network, recipe, torch.device("cpu")),
